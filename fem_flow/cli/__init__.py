@@ -1,0 +1,1 @@
+"""The fem-flow command."""

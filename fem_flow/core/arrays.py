@@ -1,0 +1,32 @@
+"""Array types, and the checks made on arrays at the edge of the API."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from fem_flow.core.errors import InputError
+
+Floats = NDArray[np.float64]
+Ints = NDArray[np.integer[Any]]
+Bools = NDArray[np.bool_]
+
+
+def as_points(points: ArrayLike, dim: int) -> Floats:
+    """`points` as a C-ordered (n, dim) float64 array, copied only if need be. A lone point becomes one row."""
+    try:
+        array = np.ascontiguousarray(points, dtype=np.float64)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"Points must be numbers in an array of shape (n, {dim}): {error}") from error
+    if array.shape == (dim,):
+        return array[None]
+    if array.ndim != 2 or array.shape[1] != dim:
+        raise InputError(f"Points must have shape (n, {dim}), one point a row, not {array.shape}.")
+    return array
+
+
+def frozen(array: NDArray[Any]) -> NDArray[Any]:
+    """A read-only view, for handing out as part of a result."""
+    view = array.view()
+    view.flags.writeable = False
+    return view

@@ -1,0 +1,1 @@
+"""Dirichlet, flux and eigenvalue problems by finite elements."""

@@ -1,0 +1,1 @@
+"""Domains, convex bodies, simplicial meshes and point location."""

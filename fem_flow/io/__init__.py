@@ -1,0 +1,1 @@
+"""Readers, ParaView output and pictures."""

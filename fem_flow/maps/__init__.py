@@ -1,0 +1,1 @@
+"""The map interface, its constructions and its file format."""

@@ -1,0 +1,1 @@
+"""Uniform, quasi-random and blue-noise point sets, and their spectra."""

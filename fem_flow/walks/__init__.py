@@ -1,0 +1,1 @@
+"""Ball walk, hit-and-run, diagnostics and certificates."""
