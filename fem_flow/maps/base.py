@@ -1,0 +1,96 @@
+"""What every map offers, in the user's coordinates. A construction supplies only the inner mathematics."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from fem_flow.core.arrays import Floats, as_points
+from fem_flow.core.errors import OutsideError
+from fem_flow.core.files import PathLike
+from fem_flow.core.threads import in_chunks
+from fem_flow.maps.storage import Arrays, write_arrays
+
+
+class Map(ABC):
+    """A map from the body `reference` onto the body `domain`. Each body has a `dim` and a `frame`."""
+
+    kind: ClassVar[str]
+    reference: Any
+    domain: Any
+
+    @property
+    def dim(self) -> int:
+        return self.domain.dim
+
+    @property
+    def lipschitz(self) -> float | None:
+        """An upper bound on |g(x) − g(y)| / |x − y|, or None if the construction gives none."""
+        return None
+
+    def __call__(self, points: ArrayLike) -> Floats:
+        """The images of points of the reference."""
+        return self._apply(self._forward, points, self.reference, self.domain.frame.to_user)
+
+    def inverse(self, points: ArrayLike) -> Floats:
+        """The points of the reference that these points of the domain come from."""
+        return self._apply(self._inverse, points, self.domain, self.reference.frame.to_user)
+
+    def jacobian(self, points: ArrayLike) -> Floats:
+        """(n, dim, dim): ∂gᵢ/∂xⱼ at points of the reference."""
+        ratio = self.domain.frame.scale / self.reference.frame.scale
+        return self._apply(self._jacobian, points, self.reference, lambda matrices: ratio * matrices, rank=2)
+
+    def save(self, file: PathLike) -> None:
+        """Write the map to a file that `load_map` reads."""
+        write_arrays(file, self.kind, self._to_arrays())
+
+    def _apply(
+        self,
+        inner: Callable[[Floats], Floats],
+        points: ArrayLike,
+        source: Any,
+        to_user: Callable[[Floats], Floats],
+        rank: int = 1,
+    ) -> Floats:
+        given = as_points(points, self.dim)
+        result = np.empty((len(given),) + (self.dim,) * rank)
+
+        def convert(chunk: slice) -> Any:
+            values = inner(source.frame.to_inner(given[chunk]))
+            outside = np.flatnonzero(np.isnan(values.reshape(len(values), -1)[:, 0]))
+            if not len(outside):
+                result[chunk] = to_user(values)
+            return len(outside), outside[:1] + chunk.start
+
+        misses = in_chunks(convert, len(given))
+        if count := sum(count for count, _ in misses):
+            first = next(rows[0] for _, rows in misses if len(rows))
+            name = "domain" if inner == self._inverse else "reference"
+            raise OutsideError(
+                f"{count:,} of {len(given):,} points lie outside the map's {name}; the first is row {first}, at "
+                f"{given[first].tolist()}. Keep those for which g.{name}.contains(points) is true."
+            )
+        return result
+
+    # The three below work in inner coordinates on one chunk of points, and give NaN for a point outside.
+
+    @abstractmethod
+    def _forward(self, points: Floats) -> Floats: ...
+
+    @abstractmethod
+    def _inverse(self, points: Floats) -> Floats: ...
+
+    @abstractmethod
+    def _jacobian(self, points: Floats) -> Floats: ...
+
+    @abstractmethod
+    def _to_arrays(self) -> Arrays: ...
+
+    @classmethod
+    @abstractmethod
+    def _from_arrays(cls, arrays: Arrays) -> Self: ...
