@@ -1,0 +1,39 @@
+"""Calling a function of position that the user wrote, and checking what comes back."""
+
+from collections.abc import Callable
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from fem_flow.core.arrays import Floats
+from fem_flow.core.errors import InputError
+
+
+def values_at(function: Callable[[Floats], ArrayLike], points: Floats, name: str, rank: int = 0) -> Floats:
+    """`function(points)` as finite numbers (n,), vectors (n, dim) or matrices (n, dim, dim), by `rank`.
+
+    The function gets a copy of the points, which it may change. A constant stands for the same value everywhere.
+    """
+    if not callable(function):
+        raise InputError(f"{name} must be a function of an (n, {points.shape[1]}) array of points, not {function!r}.")
+    count, dim = points.shape
+    shape = (count,) + (dim,) * rank
+    result = function(points.copy())
+    try:
+        if result is None or np.iscomplexobj(result):
+            raise TypeError("it returned None" if result is None else "they are complex")
+        values = np.asarray(result, dtype=np.float64)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"{name} must return real numbers: {error}.") from error
+    if values.shape not in (shape, shape[1:]) and not (rank == 0 and values.shape == (count, 1)):
+        raise InputError(
+            f"{name} must return shape {shape} for {count:,} points, not {values.shape}. "
+            "It gets one point a row: the first coordinate is points[:, 0]."
+        )
+    values = np.full(shape, values) if values.shape == shape[1:] else values.reshape(shape)
+    if not np.isfinite(values).all():
+        where = tuple(np.argwhere(~np.isfinite(values))[0])
+        raise InputError(
+            f"{name} is {'NaN' if np.isnan(values[where]) else 'infinite'} at {points[where[0]].tolist()}."
+        )
+    return values
