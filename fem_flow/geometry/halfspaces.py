@@ -1,0 +1,75 @@
+"""Linear programs on the set A·x ≤ b."""
+
+from typing import Any
+
+import numpy as np
+
+from fem_flow.core.arrays import Floats
+from fem_flow.core.errors import ConvergenceError, ShapeError
+
+_EMPTY = "The polytope is empty: its inequalities A·x ≤ b contradict each other. Check their signs."
+_UNBOUNDED = "The polytope is unbounded, so it has no uniform distribution. Add inequalities that close it."
+_FLAT = "The polytope has no interior: its inequalities force an equality. Eliminate a variable for each equality."
+
+
+def inscribed_ball(A: Floats, b: Floats) -> tuple[Floats, float]:
+    """The centre and radius of a largest ball inside. A set that is empty, flat or unbounded is refused."""
+    lengths = np.linalg.norm(A, axis=1)
+    real = lengths > 0
+    if (b[~real] < 0).any():
+        raise ShapeError(_EMPTY)
+    normals, offsets, dim = A[real] / lengths[real, None], b[real] / lengths[real], A.shape[1]
+    if not real.any():
+        raise ShapeError(_UNBOUNDED)
+    center, scale = np.zeros(dim), float(np.median(abs(offsets))) or float(abs(offsets).max()) or 1.0
+    # The solver's tolerances are absolute, so zoom in until the ball is of about unit size.
+    for _ in range(6):
+        rows = np.column_stack([normals, np.ones(len(normals))])
+        best = _minimum(-np.eye(dim + 1)[-1], A_ub=rows, b_ub=(offsets - normals @ center) / scale)
+        center = center + scale * best[:-1]
+        radius = float((offsets - normals @ center).min())
+        noise = 64 * float(np.spacing(abs(center).max()))
+        if abs(radius) > max(1e-3 * scale, noise):
+            break
+        scale = max(abs(radius), 1e-4 * scale, noise)
+    if radius <= noise:
+        raise ShapeError(_EMPTY if radius < -noise else _FLAT)
+    if not _surround_the_origin(normals):
+        raise ShapeError(_UNBOUNDED)
+    return center, radius
+
+
+def extreme_values(normals: Floats, offsets: Floats) -> Floats:
+    """(2, dim): the least and greatest value of each coordinate."""
+    axes = np.eye(normals.shape[1])
+    return np.array([[axis @ _minimum(sign * axis, A_ub=normals, b_ub=offsets) for axis in axes] for sign in (1, -1)])
+
+
+def corners(normals: Floats, offsets: Floats) -> Floats:
+    """The vertices of a polytope that has the origin inside."""
+    from scipy.spatial import HalfspaceIntersection
+
+    if normals.shape[1] == 1:
+        return extreme_values(normals, offsets)
+    return HalfspaceIntersection(np.column_stack([normals, -offsets]), np.zeros(normals.shape[1])).intersections
+
+
+def _surround_the_origin(normals: Floats) -> bool:
+    """No direction escapes if the normals span the space and some positive combination of them vanishes."""
+    from scipy.optimize import linprog
+
+    count, dim = normals.shape
+    balance = linprog(np.ones(count), A_eq=normals.T, b_eq=np.zeros(dim), bounds=(1, None))
+    return balance.success and np.linalg.matrix_rank(normals) == dim
+
+
+def _minimum(cost: Floats, **constraints: Any) -> Floats:
+    from scipy.optimize import linprog
+
+    # Presolve cannot always tell an unbounded program from an infeasible one.
+    result = linprog(cost, bounds=(None, None), options={"presolve": False}, **constraints)
+    if result.status == 3:
+        raise ShapeError(_UNBOUNDED)
+    if not result.success:
+        raise ConvergenceError(f"A linear program on the polytope failed: {result.message} Rescale its variables.")
+    return result.x
