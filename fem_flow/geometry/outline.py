@@ -1,0 +1,85 @@
+"""Plane boundaries as shapely polygons, and back."""
+
+import numpy as np
+import shapely
+from numpy.typing import NDArray
+
+from fem_flow.core.arrays import Floats, Ints
+from fem_flow.geometry.boundary import Boundary, compacted
+from fem_flow.geometry.mesh import Mesh
+
+Geometries = NDArray[np.object_]
+
+
+def polygons_in(shape: shapely.Geometry | Geometries) -> Geometries:
+    """The polygons in any nest of collections, without its points and lines."""
+    parts = shapely.get_parts(shape)
+    while (shapely.get_type_id(parts) > shapely.GeometryType.POLYGON).any():
+        parts = shapely.get_parts(parts)
+    return parts[(shapely.get_type_id(parts) == shapely.GeometryType.POLYGON) & ~shapely.is_empty(parts)]
+
+
+def from_polygons(polygons: Geometries, vertices: Floats | None = None) -> Boundary:
+    """The boundary of valid polygons. Its facets refer to `vertices`, if these are given and hold every corner."""
+    rings, owners = shapely.get_rings(shapely.orient_polygons(polygons), return_index=True)
+    corners, shells = shapely.get_coordinates(rings, return_index=True)
+    if vertices is None:
+        vertices = corners[np.sort(np.unique(_as_complex(corners), return_index=True)[1])]
+    numbers = _numbers(corners, vertices)
+    starts = np.flatnonzero(shells[1:] == shells[:-1])
+    return Boundary(vertices, np.column_stack([numbers[starts], numbers[starts + 1]]), shells[starts], owners)
+
+
+def to_polygons(boundary: Boundary) -> Geometries:
+    rings = shapely.linearrings(boundary.vertices[boundary.facets[:, 0]], indices=boundary.shells)
+    return shapely.polygons(rings, indices=boundary.owners)
+
+
+def enclosed(vertices: Floats, edges: Ints) -> Geometries:
+    """The polygons to the left of edges that meet only at their ends, in a canonical order."""
+    breaks = np.append(True, edges[1:, 0] != edges[:-1, 1]) | (np.bincount(edges[:, 0])[edges[:, 0]] > 1)
+    chains = np.cumsum(breaks) - 1
+    taken = np.column_stack([breaks, np.ones_like(breaks)])
+    lines = shapely.linestrings(vertices[edges[taken]], indices=np.repeat(chains, 1 + breaks))
+    faces = shapely.get_parts(shapely.normalize(shapely.polygonize(lines)))
+    # A normal exterior runs clockwise, so a face is inside if its first edge, reversed, is one of those given.
+    rims = shapely.get_exterior_ring(faces)
+    head, tail = (_numbers(shapely.get_coordinates(shapely.get_point(rims, k)), vertices) for k in (0, 1))
+    return faces[np.isin(tail * len(vertices) + head, edges[:, 0] * len(vertices) + edges[:, 1])]
+
+
+def triangulated(boundary: Boundary) -> Mesh:
+    """The constrained Delaunay triangulation, which adds no vertex."""
+    triangles = shapely.constrained_delaunay_triangles(to_polygons(boundary))
+    cells = _numbers(shapely.get_coordinates(triangles), boundary.vertices).reshape(-1, 4)[:, :3]
+    return Mesh.from_cells(*compacted(boundary.vertices, cells))
+
+
+def projections(points: Floats, starts: Floats, ends: Floats) -> tuple[Floats, Floats]:
+    """How far along each segment its nearest point to a given one lies, from 0 to 1, and the distance between them."""
+    spans, offsets = ends - starts, points - starts
+    along = np.clip(np.einsum("ij,ij->i", offsets, spans) / np.einsum("ij,ij->i", spans, spans), 0, 1)
+    return along, np.linalg.norm(offsets - along[:, None] * spans, axis=1)
+
+
+def near_edges(vertices: Floats, edges: Ints, reach: Floats | float) -> tuple[Ints, Ints, Floats, Floats]:
+    """Each vertex and edge within `reach` of it that does not end there, with the two results of `projections`."""
+    margin = np.reshape(reach, (-1, 1))
+    boxes = shapely.box(*(vertices - margin).T, *(vertices + margin).T)
+    vertex, edge = shapely.STRtree(shapely.linestrings(vertices[edges])).query(boxes)
+    foreign = (edges[edge, 0] != vertex) & (edges[edge, 1] != vertex)
+    vertex, edge = vertex[foreign], edge[foreign]
+    along, distance = projections(vertices[vertex], vertices[edges[edge, 0]], vertices[edges[edge, 1]])
+    near = distance <= np.broadcast_to(reach, len(vertices))[vertex]
+    return vertex[near], edge[near], along[near], distance[near]
+
+
+def _as_complex(points: Floats) -> NDArray[np.complex128]:
+    return np.ascontiguousarray(points).view(np.complex128).ravel()
+
+
+def _numbers(points: Floats, vertices: Floats) -> Ints:
+    """The row of `vertices` that equals each point."""
+    keys = _as_complex(vertices)
+    order = np.argsort(keys, kind="stable")
+    return order[np.searchsorted(keys[order], _as_complex(points))]
