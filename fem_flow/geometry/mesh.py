@@ -76,7 +76,7 @@ class Mesh:
 
     @property
     def centres(self) -> Floats:
-        return self.points[self.cells].mean(axis=1)
+        return self.points.take(self.cells.T, axis=0).mean(axis=0)
 
     @property
     def centroid(self) -> Floats:
@@ -105,6 +105,11 @@ class Mesh:
     def moved(self, points: Floats) -> Mesh:
         """The same cells on other vertices."""
         return Mesh(np.ascontiguousarray(points), self.topology)
+
+    def scaled_to(self, volume: float, centre: Floats | None = None) -> Mesh:
+        """Scaled about a centre, by default the centroid, to this volume."""
+        centre = self.centroid if centre is None else centre
+        return self.moved(centre + (self.points - centre) * (volume / self.volume) ** (1 / self.dim))
 
     def to_skfem(self) -> skfem.Mesh:
         import skfem

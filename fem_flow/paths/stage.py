@@ -1,0 +1,48 @@
+"""A stretch of a path over which the mesh keeps its cells, and only its vertices move."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from fem_flow.core.arrays import Floats
+from fem_flow.geometry.mesh import Mesh
+from fem_flow.geometry.topology import Topology
+
+
+@dataclass(frozen=True, eq=False)
+class Stage:
+    """Vertex `positions` (steps + 1, vertices, dim) at increasing `times`. All the meshes have one volume.
+
+    The interval between two neighbouring times is called a slab.
+    """
+
+    topology: Topology
+    times: Floats
+    positions: Floats
+
+    @property
+    def steps(self) -> int:
+        return len(self.times) - 1
+
+    def mesh(self, step: int) -> Mesh:
+        return Mesh(self.positions[step], self.topology)
+
+    def slab_at(self, time: float) -> int:
+        """The slab that holds this time; at a step, the one that ends there."""
+        return int(np.clip(np.searchsorted(self.times, time) - 1, 0, self.steps - 1))
+
+    def mesh_at(self, time: float) -> Mesh:
+        """The vertices move linearly within a slab. That changes the volume slightly, so it is scaled back."""
+        slab = self.slab_at(time)
+        share = (time - self.times[slab]) / (self.times[slab + 1] - self.times[slab])
+        points = (1 - share) * self.positions[slab] + share * self.positions[slab + 1]
+        return Mesh(points, self.topology).scaled_to(self.mesh(slab).volume)
+
+    def to_arrays(self) -> dict[str, np.ndarray]:
+        return {"cells": self.topology.cells, "times": self.times, "positions": self.positions}
+
+    @classmethod
+    def from_arrays(cls, arrays: dict[str, np.ndarray]) -> Stage:
+        return cls(Topology(arrays["cells"]), arrays["times"], arrays["positions"])
