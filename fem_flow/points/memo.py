@@ -1,0 +1,21 @@
+"""What the samplers remember about a body, for as long as the body lives."""
+
+from collections.abc import Callable
+from functools import wraps
+from typing import Any, TypeVar
+from weakref import WeakKeyDictionary
+
+Result = TypeVar("Result")
+
+
+def once_per_body(build: Callable[[Any], Result]) -> Callable[[Any], Result]:
+    """Keep `build(body)`. The result must not refer to the body, or neither is ever freed."""
+    results: WeakKeyDictionary[Any, Result] = WeakKeyDictionary()
+
+    @wraps(build)
+    def recall(body: Any) -> Result:
+        if body not in results:
+            results[body] = build(body)
+        return results[body]
+
+    return recall
