@@ -1,0 +1,1 @@
+"""Blue noise by Fattal's kernel density model."""

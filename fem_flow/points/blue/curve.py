@@ -1,0 +1,44 @@
+"""The Hilbert curve, along which neighbours in the order are neighbours in space."""
+
+import numpy as np
+
+from fem_flow.core.arrays import Floats, Ints
+from fem_flow.core.compiled import Axes, axes, kernel
+from fem_flow.core.threads import in_chunks
+
+
+def curve_keys(cells: Ints, depth: int) -> Ints:
+    """Where the curve visits each of these cells (n, dim) of a grid with 2^depth a side.
+
+    The cells that make up one cell of a coarser grid share their keys' leading bits, dim of them for each level.
+    """
+    keys, dim = np.empty(len(cells), np.int64), cells.shape[1]
+    in_chunks(lambda rows: _keys(axes(dim), cells[rows].T.astype(np.int64, "C"), depth, keys[rows]), len(cells))
+    return keys
+
+
+def along_curve(points: Floats) -> Ints:
+    """The order in which the curve visits points of the unit cube."""
+    depth = len(points).bit_length() // points.shape[1] + 2
+    cells = np.minimum(points * (1 << depth), (1 << depth) - 1).astype(np.int64)
+    return np.argsort(curve_keys(cells, depth) * len(points) + np.arange(len(points)))
+
+
+@kernel
+def _keys(axes: Axes, cells: Ints, depth: int, keys: Ints) -> None:
+    """Skilling's transform (2004), without branches, on cells (dim, n) that it overwrites."""
+    keys[:] = 0
+    first = cells[0]
+    for level in range(depth - 1, -1, -1):
+        below = (1 << level) - 1
+        for n in range(len(keys)):
+            lead, key = first[n], keys[n]
+            lead ^= below & -((lead >> level) & 1)
+            key = (key << 1) | ((key ^ (lead >> level)) & 1)
+            for a in range(1, len(axes)):
+                bit = (cells[a, n] >> level) & 1
+                swap = (lead ^ cells[a, n]) & below & (bit - 1)
+                lead ^= swap | (below & -bit)
+                cells[a, n] ^= swap
+                key = (key << 1) | ((key ^ bit) & 1)
+            first[n], keys[n] = lead, key

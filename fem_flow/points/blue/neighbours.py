@@ -1,0 +1,139 @@
+"""Which kernels overlap.
+
+A site is a row: a position, then the variance and the mass of the Gaussian kernel there. Sites are kept in the order
+of a space-filling curve, so a few consecutive ones make a compact group, and one list of neighbours serves the group.
+"""
+
+from itertools import product
+from typing import NamedTuple
+
+import numpy as np
+
+from fem_flow.core.arrays import Floats, Ints
+from fem_flow.core.compiled import Axes, axes, inline, kernel
+
+GROUP = 16
+VARIANCE, MASS = -2, -1  # the columns of a site
+
+
+def new_sites(points: Floats, spacing: Floats | float, width: float, masses: Floats | float = 1.0) -> Floats:
+    """Kernels exp(−r²/s²), scaled to their masses, where s is `width` times the spacing."""
+    sites = np.empty((len(points), points.shape[1] + 2))
+    sites[:, :VARIANCE], sites[:, VARIANCE], sites[:, MASS] = points, (width * spacing) ** 2 / 2, masses
+    return sites
+
+
+class Neighbours(NamedTuple):
+    """Group g, the sites first + g·GROUP onwards, meets sites[listed[k]] + shifts[images[k]] for k in its range."""
+
+    first: int
+    last: int
+    starts: Ints
+    listed: Ints
+    images: Ints
+    shifts: Floats
+
+
+class Tree:
+    """Boxes round groups of sites, then round pairs of boxes, and so on.
+
+    Two kernels meet within `reach` standard deviations of their convolution. `periodic` sites lie in or near the
+    unit cube.
+    """
+
+    def __init__(self, sites: Floats, reach: float, periodic: bool) -> None:
+        dim = sites.shape[1] - 2
+        self._sites, self._reach, self._axes = sites, reach, axes(dim)
+        self._boxes = np.empty((2 << ((len(sites) - 1) // GROUP).bit_length(), 2 * dim + 1))
+        _enclose(self._axes, sites, self._boxes)
+        root = self._boxes[1]
+        layers = int((root[dim:-1] - root[:dim]).max() + reach * np.sqrt(2 * root[-1])) if periodic else 0
+        self._shifts = np.array(list(product(range(-layers, layers + 1), repeat=dim)), np.float64)
+
+    def neighbours(self, rows: slice) -> Neighbours:
+        first, last, shifts = rows.start, rows.stop, self._shifts
+        starts, listed, images = _search(self._axes, self._sites, self._boxes, shifts, self._reach, first, last)
+        return Neighbours(first, last, starts, listed, images, shifts)
+
+
+@inline
+def _bound(axes: Axes, sites: Floats, first: int, last: int, boxes: Floats, row: int) -> None:
+    """A box is its lower corner, its upper corner and the largest variance in it."""
+    dim = len(axes)
+    for a in range(dim + 1):
+        low, high = np.inf, -np.inf
+        for site in range(first, last):
+            low, high = min(low, sites[site, a]), max(high, sites[site, a])
+        boxes[row, dim + a] = high
+        if a < dim:
+            boxes[row, a] = low
+
+
+@kernel
+def _enclose(axes: Axes, sites: Floats, boxes: Floats) -> None:
+    """Box b holds boxes 2b and 2b + 1, and the second half of the boxes are the groups'."""
+    dim, leaves = len(axes), len(boxes) // 2
+    for leaf in range(leaves):
+        _bound(axes, sites, leaf * GROUP, min((leaf + 1) * GROUP, len(sites)), boxes, leaves + leaf)
+    for box in range(leaves - 1, 0, -1):
+        for a in range(2 * dim + 1):
+            left, right = boxes[2 * box, a], boxes[2 * box + 1, a]
+            boxes[box, a] = min(left, right) if a < dim else max(left, right)
+
+
+@kernel
+def _search(
+    axes: Axes, sites: Floats, boxes: Floats, shifts: Floats, reach: float, first: int, last: int
+) -> tuple[Ints, Ints, Ints]:
+    dim, leaves, groups = len(axes), len(boxes) // 2, (last - first + GROUP - 1) // GROUP
+    starts, count = np.zeros(groups + 1, np.int64), 0
+    listed = np.empty(len(sites) + GROUP + 128 * groups, np.uint32)
+    images = np.empty(len(listed), np.uint16)
+    own, stack = np.empty((2, 2 * dim + 1)), np.empty(64, np.uint32)
+    for group in range(groups):
+        _bound(axes, sites, first + group * GROUP, min(first + (group + 1) * GROUP, last), own, 0)
+        for image in range(len(shifts)):
+            if count + len(sites) >= len(listed):
+                listed, images = np.concatenate((listed, listed)), np.concatenate((images, images))
+            for a in range(2 * dim):
+                own[1, a] = own[0, a] - shifts[image, a % dim]
+            count = _descend(axes, sites, boxes, own, reach**2, leaves, stack, listed, images, image, count)
+        starts[group + 1] = count
+    return starts, listed[:count].copy(), images[:count].copy()
+
+
+@inline
+def _descend(
+    axes: Axes,
+    sites: Floats,
+    boxes: Floats,
+    own: Floats,
+    limit: float,
+    leaves: int,
+    stack: Ints,
+    listed: Ints,
+    images: Ints,
+    image: int,
+    count: int,
+) -> int:
+    """List the sites within reach of the box own[1], whose variance is in own[0]."""
+    dim = len(axes)
+    stack[0], depth, variance = 1, 1, own[0, 2 * dim]
+    while depth:
+        depth -= 1
+        box, gap = stack[np.uint32(depth)], 0.0
+        for a in range(dim):
+            gap += max(boxes[box, a] - own[1, dim + a], own[1, a] - boxes[box, dim + a], 0.0) ** 2
+        if not gap <= limit * (variance + boxes[box, 2 * dim]):
+            continue
+        if box < leaves:
+            stack[np.uint32(depth)], stack[np.uint32(depth + 1)] = 2 * box + 1, 2 * box
+            depth += 2
+            continue
+        for site in range(np.uint32((box - leaves) * GROUP), np.uint32(min((box - leaves + 1) * GROUP, len(sites)))):
+            gap = 0.0
+            for a in range(dim):
+                gap += max(sites[site, a] - own[1, dim + a], own[1, a] - sites[site, a], 0.0) ** 2
+            listed[np.uint64(count)], images[np.uint64(count)] = site, image
+            count += gap <= limit * (variance + sites[site, dim])
+    return count

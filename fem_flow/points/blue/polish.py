@@ -1,0 +1,61 @@
+"""On the torus, the lowest frequencies can be removed outright, by moves too small to harm the spacing."""
+
+import numpy as np
+
+from fem_flow.core.arrays import Floats
+from fem_flow.core.progress import report
+from fem_flow.core.threads import in_parallel
+from fem_flow.points.torus_points import wrapped
+
+BAND = 0.5  # in cycles per spacing
+GOAL = 1e-13  # mean power in the band
+MAX_STEPS = 40
+STEP, INERTIA = 1.0, 0.1
+HALVED_FROM = 50_000  # larger sets are transformed in two halves, which two threads can share
+
+
+def polish(points: Floats) -> Floats:
+    """Descend Σ |F(f)|²/|f|² over the band, where F(f) = Σ exp(−2πi f·x), by non-uniform FFTs.
+
+    In a set that is already blue the Hessian is close to the identity, so each step cuts the power several times.
+    """
+    import finufft
+
+    n, dim = points.shape
+    radius = BAND * n ** (1 / dim)
+    shape = (2 * int(radius) + 1,) * dim
+    frequencies = np.indices(shape, np.float32) - int(radius)
+    squares = (frequencies**2).sum(axis=0)
+    band = (squares > 0) & (squares < radius**2)
+    if not band.any():
+        return points
+    # The move along an axis is a real series, so one complex transform evaluates those of two axes.
+    weights = frequencies * (band / (n * np.maximum(squares, 1)))
+    weights = np.array([1j * weights[a] - (weights[a + 1] if a + 1 < dim else 0) for a in range(0, dim, 2)])
+    # Each transform has one thread, since finufft's own threads sum in an order that varies.
+    options = {"nthreads": 1, "upsampfac": 1.25}
+    analyse, evaluate = getattr(finufft, f"nufft{dim}d1"), getattr(finufft, f"nufft{dim}d2")
+    pieces = [np.ascontiguousarray(2 * np.pi * piece.T) for piece in np.array_split(points, 1 + (n >= HALVED_FROM))]
+    velocities = [np.zeros_like(angles) for angles in pieces]
+
+    def transform(angles: Floats) -> np.ndarray:
+        accuracy = float(np.clip(0.03 * np.sqrt(power), 0.1 * GOAL**0.5, 1e-3))
+        return analyse(*angles, np.ones(angles.shape[1], complex), shape, eps=accuracy, isign=-1, **options)
+
+    def move(piece: int) -> None:
+        pairs = evaluate(*pieces[piece], series, eps=2e-2, isign=1, **options).reshape(len(series), -1)
+        for a in range(dim):
+            velocities[piece][a] *= INERTIA
+            velocities[piece][a] -= STEP * (pairs[a // 2].imag if a % 2 else pairs[a // 2].real)
+        pieces[piece] += velocities[piece]
+
+    power = 1e-4
+    for step in range(MAX_STEPS):
+        report("Removing low frequencies", step)
+        total = np.sum(in_parallel(transform, pieces), axis=0)
+        power = float(np.mean(abs(total[band]) ** 2) / n)
+        if power <= GOAL:
+            break
+        series = weights * total
+        in_parallel(move, range(len(pieces)))
+    return wrapped(np.concatenate(pieces, axis=1).T / (2 * np.pi))

@@ -1,0 +1,42 @@
+"""Blue noise for any body in the plane or in space."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from fem_flow.core.arrays import Floats, as_points
+from fem_flow.core.errors import InputError, OutsideError
+from fem_flow.core.limits import checked_count
+from fem_flow.geometry.density import Density
+from fem_flow.points.blue.multiscale import multiscale
+from fem_flow.points.blue.polish import polish
+from fem_flow.points.blue.shaped import shaped
+from fem_flow.points.blue.support import Support
+
+MAX_BLUE_POINTS = 20_000_000
+
+
+def blue_noise(body: Any, n: int, density: Density | None, fixed: ArrayLike | None, rng: np.random.Generator) -> Floats:
+    """n points in the user's coordinates, of which the fixed ones come first."""
+    if body.dim not in (2, 3):
+        raise InputError(f'Blue noise is made in 2 or 3 dimensions, not {body.dim}. Try method="sobol".')
+    checked_count("n", n, MAX_BLUE_POINTS, least=0)
+    held, support = _checked(body, fixed, n), Support(body, density)
+    if n == len(held):
+        return held
+    if support.periodic and density is None and not len(held):
+        return polish(multiscale(body.dim, n, rng))
+    return np.concatenate([held, support.to_user(shaped(support, n - len(held), body.frame.to_inner(held), rng))])
+
+
+def _checked(body: Any, fixed: ArrayLike | None, n: int) -> Floats:
+    points = np.zeros((0, body.dim)) if fixed is None or not np.size(fixed) else as_points(fixed, body.dim)
+    if len(points) > n:
+        raise InputError(f"There are {len(points):,} fixed points, and they count towards n = {n:,}. Raise n.")
+    if len(points) and len(outside := np.flatnonzero(~body.contains(points))):
+        raise OutsideError(
+            f"{len(outside):,} of the fixed points lie outside the body; the first is row {outside[0]}, at "
+            f"{points[outside[0]].tolist()}."
+        )
+    return points

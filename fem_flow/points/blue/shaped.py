@@ -1,0 +1,84 @@
+"""Blue noise in any shape, with any density, round any fixed points.
+
+Points start from strata of equal mass and not from a coarser sample. A coarse point's children cannot leave its
+island, neck or dark patch, so the rounding of a coarse level would be multiplied at each finer one. A point at the
+centroid of its stratum is a zero-sum refinement run backwards, and has the same O(|ω|²) error.
+"""
+
+import numpy as np
+
+from fem_flow.core.arrays import Bools, Floats, Ints
+from fem_flow.core.compiled import Axes, axes, kernel
+from fem_flow.core.threads import in_parallel
+from fem_flow.points.blue.annealing import WIDTH, Stage, anneal
+from fem_flow.points.blue.fixed import target_with_fixed
+from fem_flow.points.blue.neighbours import GROUP, VARIANCE, Neighbours, new_sites
+from fem_flow.points.blue.support import Support
+from fem_flow.points.blue.target import Target
+
+STAGES = (Stage(8, 2e-3, 0.8), Stage(8, 5e-4, 0.8), Stage(12, 0, 0.7))
+SHAKE = 0.25  # in spacings: enough to hide the curve
+
+
+def shaped(support: Support, free: int, fixed: Floats, rng: np.random.Generator) -> Floats:
+    """`free` points besides the fixed ones, in inner coordinates."""
+    dim, width = support.dim, WIDTH[support.dim]
+    target, held, homes = target_with_fixed(support, free, fixed, rng)
+    points, cells = _strata(target, target.masses - np.bincount(homes, held, len(target.masses)), free)
+    points += SHAKE * target.spacings[cells, None] * rng.standard_normal(points.shape)
+    strays = support.values(points) == 0
+    points[strays] = support.pulled_in(points[strays], target.anchors[cells[strays]])
+
+    order, first = np.argsort(homes, kind="stable"), free + len(fixed)
+    sites = np.concatenate(
+        [
+            new_sites(points, target.spacings[cells], width),
+            new_sites(fixed[order], target.spacings[homes[order]], width, held[order]),
+            new_sites(target.centroids, target.spacings, width, -target.masses),
+        ]
+    )
+    sites[first:, VARIANCE] += target.variances
+
+    def amend(lists: list[Neighbours]) -> None:
+        """Bring back the points that have strayed, and fit each kernel to where its point now is."""
+        points, shifts = np.ascontiguousarray(sites[:free, :dim]), np.zeros((free, dim))
+        strays = support.values(points) == 0
+        wanted = strays | (support.density is not None)
+        in_parallel(lambda near: _nearest(axes(dim), sites, near, first, wanted, cells, shifts), lists)
+        sites[:free, VARIANCE] = (width * target.spacings[cells]) ** 2 / 2
+        sites[:free, :dim][strays] = support.pulled_in(points[strays], target.anchors[cells[strays]] + shifts[strays])
+
+    anneal(sites, free, STAGES, support.periodic, rng, amend)
+    return np.ascontiguousarray(sites[:free, :dim])
+
+
+def _strata(target: Target, masses: Floats, count: int) -> tuple[Floats, Ints]:
+    """Cut the curve into `count` stretches of equal mass. Gives the centroid and the middle cell of each."""
+    ends = np.concatenate([[0], np.cumsum(masses)])
+    ends = np.maximum.accumulate(ends).clip(max=ends[-1])  # a fixed point's debt is paid further along
+    cuts = np.linspace(0, ends[-1], count + 1)
+    moments = (np.concatenate([[0], np.cumsum(np.diff(ends) * column)]) for column in target.centroids.T)
+    centroids = np.column_stack([np.diff(np.interp(cuts, ends, moment)) / cuts[1] for moment in moments])
+    return centroids, np.searchsorted(ends, cuts[:-1] + cuts[1] / 2) - 1
+
+
+@kernel
+def _nearest(
+    axes: Axes, sites: Floats, near: Neighbours, first: int, wanted: Bools, cells: Ints, shifts: Floats
+) -> None:
+    """For each wanted site the nearest of the target's cells, which are the sites from `first` on, if one is listed."""
+    listed, images, periods = near.listed, near.images, near.shifts
+    for site in range(near.first, near.last):
+        if not wanted[site]:
+            continue
+        group, least, best = (site - near.first) // GROUP, np.inf, -1
+        for k in range(np.uint64(near.starts[group]), np.uint64(near.starts[group + 1])):
+            if listed[k] >= first:
+                gap = 0.0
+                for a in range(len(axes)):
+                    gap += (sites[listed[k], a] + periods[images[k], a] - sites[site, a]) ** 2
+                least, best = min(least, gap), np.int64(k) if gap < least else best
+        if best >= 0:
+            cells[site] = listed[best] - first
+            for a in range(len(axes)):
+                shifts[site, a] = periods[images[best], a]

@@ -1,0 +1,63 @@
+"""Where points may go, and how densely, in a body's inner coordinates."""
+
+from typing import Any
+
+import numpy as np
+
+from fem_flow.core.arrays import Bools, Floats
+from fem_flow.geometry.bodies import Torus
+from fem_flow.geometry.density import Density, density_at
+from fem_flow.geometry.domain import Domain
+from fem_flow.geometry.region import Region
+from fem_flow.points.memo import once_per_body
+from fem_flow.points.torus_points import wrapped
+from fem_flow.points.warps import direct_warp, simplices_of
+
+BISECTIONS = 5
+
+
+class Support:
+    def __init__(self, body: Any, density: Density | None) -> None:
+        self.body, self.density, self.frame, self.dim = body, density, body.frame, body.dim
+        self.periodic = isinstance(body, Torus)
+
+    def to_user(self, points: Floats) -> Floats:
+        user = self.frame.to_user(points)
+        return wrapped(user) if self.periodic else user
+
+    def cloud(self, count: int, rng: np.random.Generator) -> tuple[Floats, float]:
+        """About `count` independent points of the body, and its inner volume."""
+        if isinstance(self.body, Domain):
+            return simplices_of(self.body)(rng.random((count, self.dim))), 1.0
+        warp = direct_warp(self.body)
+        points = warp(rng.random((count, self.dim)))
+        return self.frame.to_inner(points), self.body.volume / self.frame.scale**self.dim
+
+    def contains(self, points: Floats) -> Bools:
+        if isinstance(self.body, Domain):
+            return _region(self.body).contains(points)  # spares a projection each way
+        return self.body.contains(self.to_user(points))
+
+    def values(self, points: Floats) -> Floats:
+        """The density, which is 0 outside the body and is never called there."""
+        if self.density is None:
+            return self.contains(points).astype(np.float64)
+        values, within = np.zeros(len(points)), self.contains(points)
+        if within.any():
+            values[within] = density_at(self.density, self.to_user(points.compress(within, axis=0)))
+        return values
+
+    def pulled_in(self, strays: Floats, anchors: Floats) -> Floats:
+        """Points with a positive density, from anchors that have one, most of the way towards strays that have none."""
+        inner, outer = anchors.copy(), strays.copy()
+        for _ in range(BISECTIONS):
+            middle = (inner + outer) / 2
+            allowed = self.values(middle) > 0
+            inner[allowed], outer[~allowed] = middle[allowed], middle[~allowed]
+        return inner
+
+
+@once_per_body
+def _region(domain: Domain) -> Region:
+    """With no slack, so that a point which passes is still inside after its round-off in the user's coordinates."""
+    return Region(*domain.boundary)
