@@ -41,17 +41,17 @@ class Transport:
         weights: Floats,
         backward: bool = False,
         tangents: Floats | None = None,
-        slabs: int | None = None,
+        slabs: range | None = None,
     ) -> None:
         """Move points, given by cells and barycentric weights, in place. A point in cell -1 is left alone.
 
-        `tangents` (n, dim + 1, dim) are derivatives of the weights, carried along. `slabs` stops after that many.
+        `tangents` (n, dim + 1, dim) are derivatives of the weights, carried along. `slabs` picks some of the slabs.
         """
         dim = self.topology.dim
-        slabs = len(self._outflows) if slabs is None else slabs
+        first, last = (0, len(self._outflows)) if slabs is None else (slabs.start, slabs.stop)
         tangents = np.empty((0, dim + 1, dim)) if tangents is None else tangents
-        tables = self.topology.neighbours, self.topology.slots, self.masses, self._roots, self._outflows
-        _carry(axes(dim), *tables, slabs, backward, cells, weights, tangents)
+        tables = self.topology.neighbours, self.topology.slots, self.masses[first:], self._roots[first:]
+        _carry(axes(dim), *tables, self._outflows[first:last], backward, cells, weights, tangents)
 
 
 @inline
@@ -68,14 +68,13 @@ def _carry(
     masses: Floats,
     roots: Floats,
     outflows: Floats,
-    slabs: int,
     backward: bool,
     cells: Ints,
     weights: Floats,
     tangents: Floats,
 ) -> None:
     # All points take each step together. The loops then have no unpredictable branch, and overlap in the processor.
-    dim, sign = len(axes), -1.0 if backward else 1.0
+    dim, slabs, sign = len(axes), len(outflows), -1.0 if backward else 1.0
     y = weights.reshape(-1)
     inside, count = np.empty(len(cells), np.uint32), 0
     for n in range(len(cells)):
@@ -133,8 +132,7 @@ def _carry(
                 cells[n], clock[n] = beyond, t
                 if len(tangents):
                     _jump(axes, tangents, n, outflows, slab, slots, cell, face, beyond, line, r, root, scratch)
-        for k in range(count):
-            _rescale(axes, queue[k : k + 1], cells, weights, tangents, end, True)
+        _rescale(axes, queue[:count], cells, weights, tangents, end, True)
     _rescale(axes, inside, cells, weights, tangents, roots[0], False)
 
 

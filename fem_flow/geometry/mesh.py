@@ -34,6 +34,19 @@ def cofactors(matrices: Floats) -> Floats:
     return np.cross(matrices[..., [1, 2, 0], :], matrices[..., [2, 0, 1], :])
 
 
+def spectral_norms(matrices: Floats) -> Floats:
+    """The largest singular value of each of a stack of 2×2 or 3×3 matrices, in closed form."""
+    if matrices.shape[-1] == 2:
+        (a, b), (c, d) = np.moveaxis(matrices, (-2, -1), (0, 1))
+        return (np.hypot(a + d, b - c) + np.hypot(a - d, b + c)) / 2
+    gram = np.swapaxes(matrices, -1, -2).copy() @ matrices
+    mean = np.einsum("...ii", gram) / 3
+    gram -= mean[..., None, None] * np.eye(3)
+    spread = np.sqrt(np.einsum("...ij,...ij", gram, gram) / 6)
+    cosine = np.clip(determinants(gram) / (2 * spread**3 + 1e-300), -1, 1)
+    return np.sqrt(mean + 2 * spread * np.cos(np.arccos(cosine) / 3))
+
+
 @dataclass(frozen=True, eq=False)
 class Mesh:
     """Vertices `points` (n, dim) and positively oriented simplices `cells` (m, dim + 1)."""
@@ -73,6 +86,11 @@ class Mesh:
     @property
     def volume(self) -> float:
         return float(self.volumes.sum())
+
+    @property
+    def vertex_volumes(self) -> Floats:
+        """Each cell's volume, shared equally among its vertices."""
+        return np.bincount(self.cells.ravel(), np.repeat(self.volumes / (self.dim + 1), self.dim + 1))
 
     @property
     def centres(self) -> Floats:

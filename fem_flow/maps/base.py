@@ -13,6 +13,7 @@ from fem_flow.core.arrays import Floats, as_points
 from fem_flow.core.errors import OutsideError
 from fem_flow.core.files import PathLike
 from fem_flow.core.threads import in_chunks
+from fem_flow.geometry.frame import Frame
 from fem_flow.maps.storage import Arrays, write_arrays
 
 
@@ -34,26 +35,31 @@ class Map(ABC):
 
     def __call__(self, points: ArrayLike) -> Floats:
         """The images of points of the reference."""
-        return self._apply(self._forward, points, self.reference, self.domain.frame.to_user)
+        return self._apply(self._forward, points, self._frames[0], self._frames[1].to_user)
 
     def inverse(self, points: ArrayLike) -> Floats:
         """The points of the reference that these points of the domain come from."""
-        return self._apply(self._inverse, points, self.domain, self.reference.frame.to_user)
+        return self._apply(self._inverse, points, self._frames[1], self._frames[0].to_user)
 
     def jacobian(self, points: ArrayLike) -> Floats:
         """(n, dim, dim): ∂gᵢ/∂xⱼ at points of the reference."""
-        ratio = self.domain.frame.scale / self.reference.frame.scale
-        return self._apply(self._jacobian, points, self.reference, lambda matrices: ratio * matrices, rank=2)
+        ratio = self._frames[1].scale / self._frames[0].scale
+        return self._apply(self._jacobian, points, self._frames[0], lambda matrices: ratio * matrices, rank=2)
 
     def save(self, file: PathLike) -> None:
         """Write the map to a file that `load_map` reads."""
         write_arrays(file, self.kind, self._to_arrays())
 
+    @property
+    def _frames(self) -> tuple[Frame, Frame]:
+        """The frames in which the construction takes and gives points."""
+        return self.reference.frame, self.domain.frame
+
     def _apply(
         self,
         inner: Callable[[Floats], Floats],
         points: ArrayLike,
-        source: Any,
+        source: Frame,
         to_user: Callable[[Floats], Floats],
         rank: int = 1,
     ) -> Floats:
@@ -61,7 +67,7 @@ class Map(ABC):
         result = np.empty((len(given),) + (self.dim,) * rank)
 
         def convert(chunk: slice) -> Any:
-            values = inner(source.frame.to_inner(given[chunk]))
+            values = inner(source.to_inner(given[chunk]))
             outside = np.flatnonzero(np.isnan(values.reshape(len(values), -1)[:, 0]))
             if not len(outside):
                 result[chunk] = to_user(values)

@@ -1,0 +1,125 @@
+"""Maps that take points from mesh to mesh, in barycentric coordinates."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, ClassVar, Protocol, Self
+
+from fem_flow.core.arrays import Floats, Ints
+from fem_flow.geometry.barycentric import place, place_tangents
+from fem_flow.geometry.bodies import Ball, Box
+from fem_flow.geometry.domain import Domain
+from fem_flow.geometry.frame import Frame
+from fem_flow.geometry.locate import MAX_SLACK
+from fem_flow.geometry.mesh import Mesh
+from fem_flow.maps.base import Map
+from fem_flow.maps.cone import Cone
+from fem_flow.maps.storage import Arrays
+
+BODIES: dict[str, Any] = {"ball": Ball, "box": Box, "domain": Domain}
+
+
+class Leg(Protocol):
+    """A volume-preserving map between two positions of one mesh."""
+
+    @property
+    def source(self) -> Mesh: ...
+
+    @property
+    def target(self) -> Mesh: ...
+
+    def carry(self, cells: Ints, weights: Floats, backward: bool = False, tangents: Floats | None = None) -> None: ...
+
+    def to_arrays(self) -> Arrays: ...
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class ChainMap(Map):
+    """Legs one after another, in the inner coordinates of `frame`.
+
+    A Ball reaches the first mesh, which is inscribed in a sphere, by a cone map. Any other reference is that mesh.
+    """
+
+    leg_type: ClassVar[Any]
+    reference: Ball | Box | Domain
+    domain: Domain
+    frame: Frame
+    legs: tuple[Any, ...]
+
+    def __repr__(self) -> str:
+        name, cells = type(self.reference).__name__, len(self.mesh.cells)
+        return f"<{type(self).__name__} from a {name} in {self.dim}D, on {cells:,} cells>"
+
+    @property
+    def mesh(self) -> Mesh:
+        """The domain's mesh, in inner coordinates, cut open along any slits."""
+        return self.legs[-1].target
+
+    @property
+    def reference_mesh(self) -> Mesh:
+        return self.legs[0].source
+
+    @cached_property
+    def one_to_one(self) -> bool:
+        """False if two points of the reference meet on a slit, or where the boundary touches itself."""
+        rim = self.mesh.points[self.mesh.topology.boundary_vertices]
+        return len(set(map(tuple, rim.tolist()))) == len(rim)
+
+    @cached_property
+    def cone(self) -> Any:
+        first = self.reference_mesh
+        return Cone(first.points, first.topology.boundary) if isinstance(self.reference, Ball) else None
+
+    @cached_property
+    def _frames(self) -> tuple[Frame, Frame]:
+        own = isinstance(self.reference, Domain)
+        return self.frame if own else Frame.centred(self.dim, self.frame.scale), self.frame
+
+    def _forward(self, points: Floats, legs: Sequence[Leg] | None = None) -> Floats:
+        slack = self._frames[0].slack
+        if self.cone:
+            points = self.cone.forward(points, slack)
+        for leg in self.legs if legs is None else legs:
+            cells, weights = leg.source.locator(points, slack)
+            leg.carry(cells, weights)
+            points, slack = place(leg.target, cells, weights), MAX_SLACK
+        return points
+
+    def _inverse(self, points: Floats) -> Floats:
+        slack = self._frames[1].slack
+        for leg in reversed(self.legs):
+            cells, weights = leg.target.locator(points, slack)
+            leg.carry(cells, weights, backward=True)
+            points, slack = place(leg.source, cells, weights), MAX_SLACK
+        return self.cone.inverse(points, slack) if self.cone else points
+
+    def _jacobian(self, points: Floats) -> Floats:
+        slack, jacobians = self._frames[0].slack, None
+        if self.cone:
+            points, jacobians = self.cone.forward(points, slack), self.cone.jacobian(points, slack)
+        for leg in self.legs:
+            cells, weights = leg.source.locator(points, slack)
+            tangents = leg.source.gradients.take(cells, axis=0)
+            leg.carry(cells, weights, tangents=tangents)
+            points, slack = place(leg.target, cells, weights), MAX_SLACK
+            own = place_tangents(leg.target, cells, tangents)
+            jacobians = own if jacobians is None else own @ jacobians
+        return jacobians
+
+    def _to_arrays(self) -> Arrays:
+        body = next(name for name, kind in BODIES.items() if isinstance(self.reference, kind))
+        return {
+            "reference": {body: self.reference.to_arrays()},
+            "domain": self.domain.to_arrays(),
+            "frame": self.frame.to_arrays(),
+            "legs": {str(number): leg.to_arrays() for number, leg in enumerate(self.legs)},
+        }
+
+    @classmethod
+    def _from_arrays(cls, arrays: Arrays) -> Self:
+        ((body, reference),) = arrays["reference"].items()
+        legs = tuple(cls.leg_type.from_arrays(arrays["legs"][str(number)]) for number in range(len(arrays["legs"])))
+        domain, frame = Domain.from_arrays(arrays["domain"]), Frame.from_arrays(arrays["frame"])
+        return cls(BODIES[body].from_arrays(reference), domain, frame, legs)

@@ -1,0 +1,76 @@
+"""The exact map between two positions of a mesh: affine in each cell, after a shift that puts the volumes right."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from fem_flow.core.arrays import Floats, Ints
+from fem_flow.geometry.barycentric import place_tangents
+from fem_flow.geometry.mesh import Mesh, cofactors, spectral_norms
+from fem_flow.geometry.topology import Topology
+from fem_flow.maps.shift import Shift
+from fem_flow.maps.storage import Arrays
+
+LEAST_GATE = float(os.environ.get("GATE", 0.4))  # of the weight 1/dim that the face's centre has
+
+
+def gates_between(topology: Topology, corners: Floats) -> Floats:
+    """Where the line between two cells' centres meets their face, kept clear of its rim.
+
+    A shift through that point runs straight, and so adds no shear of its own. `corners` is (cells, dim + 1, any).
+    """
+    dim, count = topology.dim, len(topology.inner_sides)
+    cells, face = np.divmod(topology.inner_sides, dim + 1)
+    on_face = (face[:, None] + np.arange(1, dim + 1)) % (dim + 1)
+    vertices = corners[cells[:, None], on_face]
+    edges = vertices[:, 1:] - vertices[:, :1]
+    centres = corners.mean(axis=1)[topology.inner_pairs] - vertices[:, :1]
+    feet = np.linalg.solve(edges @ edges.transpose(0, 2, 1), edges @ centres.transpose(0, 2, 1)).transpose(0, 2, 1)
+    heights = np.linalg.norm(centres - feet @ edges, axis=2) + 1e-300
+    meeting = np.einsum("fs,fsk->fk", heights[:, ::-1] / heights.sum(axis=1, keepdims=True), feet)
+    offset = np.column_stack([1 - meeting.sum(axis=1), meeting]) - 1 / dim
+    reach = (1 - LEAST_GATE) / np.maximum(-dim * offset.min(axis=1, keepdims=True), 1 - LEAST_GATE)
+    gates = np.zeros((count, dim + 1))
+    gates[np.arange(count)[:, None], on_face] = 1 / dim + reach * offset
+    return gates
+
+
+@dataclass(frozen=True, eq=False)
+class CorrectedLeg:
+    source: Mesh
+    target: Mesh
+    shift: Shift
+
+    @classmethod
+    def of(cls, source: Mesh, target: Mesh, fluxes: Floats, gates: Floats | None = None) -> CorrectedLeg:
+        gates = gates_between(target.topology, target.points[target.cells]) if gates is None else gates
+        return cls(source, target, Shift(target.topology, source.volumes, fluxes, gates))
+
+    def carry(self, cells: Ints, weights: Floats, backward: bool = False, tangents: Floats | None = None) -> None:
+        self.shift.carry(cells, weights, backward, tangents)
+
+    @cached_property
+    def stretches(self) -> Floats:
+        """(2, cells): over all the affine pieces that start in a cell, the largest norm of J and of its inverse."""
+        largest = np.zeros((2, len(self.target.cells)))
+        for starts, ends, tangents in self.shift.pieces(self.source.gradients):
+            jacobians = place_tangents(self.target, ends, tangents)
+            norms = spectral_norms(jacobians)
+            # det J = 1, so the inverse is the cofactor matrix, which in the plane has the same norm.
+            both = norms, norms if self.target.dim == 2 else spectral_norms(cofactors(jacobians))
+            largest[:, starts] = np.maximum(largest[:, starts], both)
+        return largest * (1 + 1e-7)  # for round-off in the norms
+
+    def to_arrays(self) -> Arrays:
+        meshes = {"cells": self.target.cells, "source": self.source.points, "target": self.target.points}
+        return {**meshes, "fluxes": self.shift.fluxes, "gates": self.shift.gates}
+
+    @classmethod
+    def from_arrays(cls, arrays: Arrays) -> CorrectedLeg:
+        topology = Topology(arrays["cells"])
+        source, target = Mesh(arrays["source"], topology), Mesh(arrays["target"], topology)
+        return cls.of(source, target, arrays["fluxes"], arrays["gates"])

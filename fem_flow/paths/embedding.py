@@ -1,0 +1,58 @@
+"""A mesh of the domain, laid over the reference body with no fold."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from fem_flow.core.arrays import Floats, Ints
+from fem_flow.core.progress import report
+from fem_flow.geometry.mesh import Mesh
+from fem_flow.geometry.refine import with_midpoints
+from fem_flow.paths.energy import Elasticity, Strain
+from fem_flow.paths.newton import Newton
+from fem_flow.paths.walls import Walls
+
+
+@dataclass(frozen=True, eq=False)
+class Embedding:
+    """The domain's `mesh`, its vertices' `points` in the reference, and the kind of walls that hold its boundary."""
+
+    mesh: Mesh
+    points: Floats
+    walls: type[Walls]
+
+    @cached_property
+    def strain(self) -> Strain:
+        return Strain.of(self.mesh, self.points)
+
+    @cached_property
+    def mechanics(self) -> tuple[Elasticity, Newton]:
+        energy = Elasticity.of(self.mesh)
+        return energy, Newton(self.mesh, energy.pattern, self.walls(self.mesh.topology.boundary_vertices))
+
+    @property
+    def reference_mesh(self) -> Mesh:
+        """The mesh in the reference, scaled to exactly the domain's volume."""
+        laid = self.mesh.moved(self.points)
+        return laid.scaled_to(self.mesh.volume, centre=0 * self.points[0]) if self.walls.slide else laid
+
+    def at(self, state: Strain) -> Embedding:
+        """The same mesh in another state. It shares the factorisation's pattern."""
+        moved = replace(self, points=state.points)
+        moved.__dict__.update(strain=state, mechanics=self.mechanics)
+        return moved
+
+    def relaxed(self, schedule: Iterable[tuple[float, float]], tolerance: float = 0.01, most: int = 60) -> Embedding:
+        """At the least energy for each pair of exponents (q, k) in turn."""
+        (energy, newton), state = self.mechanics, self.strain
+        for shear, bulk in schedule:
+            report("Relaxing the embedding")
+            state = newton.relax(energy.stiffened(shear, bulk), state, tolerance, most)
+        return self.at(state)
+
+    def refined(self, mesh: Mesh, halved: Ints) -> Embedding:
+        """The same embedding on a finer mesh, with the new boundary vertices moved out to the walls."""
+        points = with_midpoints(self.points, halved)
+        return Embedding(mesh, self.walls(mesh.topology.boundary_vertices).retract(points, 0 * points), self.walls)

@@ -1,0 +1,112 @@
+"""Projected Newton steps on an elastic energy, with the boundary held by walls."""
+
+from collections.abc import Callable
+from typing import Protocol
+
+import numpy as np
+from scipy import sparse
+
+from fem_flow.core.arrays import Floats
+from fem_flow.core.errors import ConvergenceError
+from fem_flow.fem.assembly import Pattern
+from fem_flow.fem.solver import Cholesky
+from fem_flow.geometry.mesh import Mesh
+from fem_flow.paths.energy import Strain
+from fem_flow.paths.walls import Walls
+
+Solve = Callable[[Floats], Floats]
+
+
+class Energy(Protocol):
+    def value(self, state: Strain) -> float: ...
+
+    def derivatives(self, state: Strain) -> tuple[Floats, Floats]: ...
+
+
+class Newton:
+    """Steps for one mesh and one set of walls, under any energy."""
+
+    def __init__(self, rest: Mesh, pattern: Pattern, walls: Walls) -> None:
+        self.rest, self.pattern, self.walls = rest, pattern, walls
+        rows = np.repeat(np.arange(pattern.size), np.diff(pattern.starts))
+        self._diagonal = np.flatnonzero(rows == pattern.columns)
+        self._touched = np.flatnonzero(np.isin(rows, walls.held) | np.isin(pattern.columns, walls.held))
+        self._ends = rows[self._touched], pattern.columns[self._touched]
+        self._factor: Cholesky | None = None
+        self._scalar = self.matrix(np.arange(len(rows) * rest.dim**2).reshape(-1, rest.dim, rest.dim)).tocsr()
+
+    def matrix(self, blocks: Floats) -> sparse.bsr_array:
+        return sparse.bsr_array((blocks, self.pattern.columns, self.pattern.starts))
+
+    def inverse(self, points: Floats, gradient: Floats, blocks: Floats, damping: Floats | float = 0.0) -> Solve:
+        """From forces to the displacement along the walls that they cause, under this Hessian plus `damping`."""
+        dim, held = self.rest.dim, self.walls.held
+        identity, normals = np.eye(dim), self.walls.normals(points)
+        along = np.tile(identity, (len(points), 1, 1))
+        along[held] -= normals
+        blocks = blocks.copy()
+        stiffness = np.einsum("vaa->v", blocks[self._diagonal])
+        extra = np.zeros(len(points)) + damping
+        extra[held] += self.walls.bending(points, gradient)
+        blocks[self._diagonal] += extra[:, None, None] * identity
+        blocks[self._touched] = along[self._ends[0]] @ blocks[self._touched] @ along[self._ends[1]]
+        blocks[self._diagonal[held]] += stiffness[held, None, None] * normals
+        factor = self._factored(blocks, stiffness)
+
+        def project(vectors: Floats) -> Floats:
+            return np.einsum("vab,vb->va", along, vectors)
+
+        return lambda forces: project(factor(project(forces).ravel()).reshape(forces.shape))
+
+    def step(self, energy: Energy, state: Strain) -> tuple[Strain, float]:
+        """The state after one step, and the share of the energy that a full step promised to remove."""
+        gradient, blocks = energy.derivatives(state)
+        solve = self.inverse(state.points, gradient, blocks)
+        direction = solve(-gradient)
+        if (mode := self.walls.reshaping(state.points)) is not None:
+            # Let the mesh settle under the walls' motion, which makes that conjugate to all other directions.
+            hessian = self.matrix(blocks)
+            mode = mode - solve((hessian @ mode.ravel()).reshape(mode.shape))
+            direction -= mode * np.vdot(gradient, mode) / np.vdot(mode, hessian @ mode.ravel())
+        promise = -float(np.vdot(gradient, direction)) / (2 * energy.value(state))
+        return self.search(energy, state, direction), promise
+
+    def search(self, energy: Energy, state: Strain, direction: Floats, longest: float = 64) -> Strain:
+        """Search along a direction, from length 1: back until the energy falls, or on while it does."""
+        best, lowest, length, factor = state, energy.value(state), 1.0, 2.0
+        while 1e-9 < length <= longest:
+            trial = Strain.of(self.rest, self.walls.retract(state.points, length * direction))
+            value = energy.value(trial)
+            if value < lowest:
+                best, lowest, gain = trial, value, 1 - value / lowest
+                if gain < 0.03:
+                    break
+            elif best is not state:
+                break
+            else:
+                factor = 0.5
+            length *= factor
+        return best
+
+    def relax(self, energy: Energy, state: Strain, tolerance: float, most: int) -> Strain:
+        """Step until no more than this share of the energy is left to remove."""
+        for _ in range(most):
+            before, (state, promise) = state, self.step(energy, state)
+            if promise < tolerance or state is before:
+                break
+        return state
+
+    def _factored(self, blocks: Floats, stiffness: Floats) -> Cholesky:
+        # Rigid motions cost nothing, and stiffnesses span many decades, so the diagonal needs a lift.
+        for lift in 1e-13 * 1000.0 ** np.arange(5):
+            blocks[self._diagonal] += (lift * stiffness)[:, None, None] * np.eye(self.rest.dim)
+            entries = blocks.ravel()[self._scalar.data]
+            try:
+                if self._factor is None:
+                    self._factor = Cholesky(sparse.csr_array((entries, self._scalar.indices, self._scalar.indptr)))
+                else:
+                    self._factor.refactor(entries)
+                return self._factor
+            except ConvergenceError:
+                continue
+        raise ConvergenceError("The embedding's stiffness matrix is singular. Simplify the shape's thinnest features.")

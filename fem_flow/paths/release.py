@@ -1,0 +1,52 @@
+"""The path from the ball to a domain: free the embedded mesh's boundary, and let it spring back to its rest shape."""
+
+import numpy as np
+
+from fem_flow.core.arrays import Floats
+from fem_flow.core.errors import ConvergenceError
+from fem_flow.core.progress import report
+from fem_flow.geometry.domain import Domain
+from fem_flow.geometry.refine import quarter, with_midpoints
+from fem_flow.paths.embedding import Embedding
+from fem_flow.paths.frames import aligned, safe_share, stage_through
+from fem_flow.paths.newton import Newton
+from fem_flow.paths.planar import in_disk
+from fem_flow.paths.search import coarse_mesh
+from fem_flow.paths.stage import Stage
+from fem_flow.paths.walls import NO_WALLS
+
+MAX_STEPS = 3_000
+
+
+def path_from_ball(domain: Domain, cells: int | None = None) -> Stage:
+    mesh, levels = coarse_mesh(domain, cells)
+    embedding = in_disk(mesh)
+    mesh = embedding.mesh
+    stage = stage_through(mesh, _released(embedding))
+    positions = stage.positions
+    for _ in range(levels):
+        mesh, halved = quarter(mesh)
+        positions = np.array([with_midpoints(points, halved) for points in positions])
+    return Stage(mesh.topology, stage.times, positions)
+
+
+def _released(embedding: Embedding) -> list[Floats]:
+    """Newton's iterates, each cut short so that no cell turns over on the straight way to it."""
+    mesh, energy = embedding.mesh, embedding.mechanics[0].stiffened(1, 4)
+    newton = Newton(mesh, energy.pattern, NO_WALLS)
+    state, frames = embedding.strain, [embedding.points]
+    for step in range(MAX_STEPS):
+        report("Finding the path", step)
+        now = mesh.moved(state.points)
+        if abs(state.logs).max() < 0.3:
+            rest = aligned(mesh, now)
+            if safe_share(now, rest - now.points) == 1:
+                return [*frames, mesh.points]
+        gradient, blocks = energy.derivatives(state)
+        direction = newton.inverse(state.points, gradient, blocks, 1e-6 * now.vertex_volumes)(-gradient)
+        reach = 4 * safe_share(now, 4 * direction)
+        before, state = state, newton.search(energy, state, min(reach, 1) * direction, max(reach, 1))
+        if state is before:
+            break
+        frames.append(state.points)
+    raise ConvergenceError("No path was found from the disk to this shape. Use elastic_map, which needs none.")
