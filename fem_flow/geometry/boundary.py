@@ -55,6 +55,12 @@ def shell_volumes(vertices: Floats, facets: Ints, shells: Ints) -> Floats:
     return np.bincount(shells, determinants(vertices[facets] - apexes[shells, None])) / factorial(facets.shape[1])
 
 
+def facet_sizes(vertices: Floats, facets: Ints) -> Floats:
+    """Lengths of edges, or areas of triangles."""
+    spans = vertices[facets[:, 1:]] - vertices[facets[:, :1]]
+    return np.linalg.norm(spans[:, 0] if facets.shape[1] == 2 else np.cross(spans[:, 0], spans[:, 1]) / 2, axis=1)
+
+
 def compacted(vertices: Floats, facets: Ints) -> tuple[Floats, Ints]:
     """Without the vertices that no facet uses."""
     used, renumbered = np.unique(facets, return_inverse=True)
@@ -81,3 +87,8 @@ def representatives(vertices: Floats, tolerance: float) -> Ints:
 def ranks(counts: Ints) -> Ints:
     """0, 1, …, count − 1 for each count in turn."""
     return np.arange(counts.sum()) - np.repeat(np.cumsum(counts) - counts, counts)
+
+
+def split_edges(edges: Ints, edge: Ints, vertex: Ints) -> Ints:
+    """The edges with each `vertex` put into its `edge`. Those of one edge are listed from its tail to its head."""
+    return np.column_stack([np.insert(edges[:, 0], edge + 1, vertex), np.insert(edges[:, 1], edge, vertex)])

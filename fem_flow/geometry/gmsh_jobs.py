@@ -2,12 +2,20 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 import gmsh
+import meshio
 import numpy as np
 import pygmsh
 
 from fem_flow.core.arrays import Floats, Ints
+
+TRIANGLE, TETRAHEDRON = 2, 4  # gmsh's codes
+UNSET = 1  # a number of edges to a full turn that no script would ask for
+# For a curved model, by whether it is a solid: edges to a full turn, and the least edge as a share of the extent.
+EDGES_PER_TURN = {False: 128, True: 40}
+FINEST_EDGE = {False: 1e-3, True: 5e-3}
 
 
 @contextmanager
@@ -16,6 +24,7 @@ def _session(**mesh_options: float) -> Iterator[pygmsh.geo.Geometry]:
     gmsh.initialize(readConfigFiles=False)  # pygmsh's own `with` would read the user's gmsh settings
     try:
         gmsh.option.setNumber("General.Terminal", 0)
+        gmsh.option.setNumber("General.NoPopup", 1)
         for name, value in mesh_options.items():
             gmsh.option.setNumber(f"Mesh.{name}", value)
         yield geometry
@@ -25,26 +34,112 @@ def _session(**mesh_options: float) -> Iterator[pygmsh.geo.Geometry]:
 
 def fill_rings(
     vertices: Floats, parts: list[list[Ints]], sizes: Floats, largest: float, grading: float
-) -> tuple[Floats, Ints]:
-    """Triangles inside each part's rings, whose edges stay whole. The given vertices come first.
+) -> tuple[Floats, Ints, Ints]:
+    """Points, triangles and the part of each, inside each part's flat rings. The given vertices come first.
 
-    The size of cells is the least, over vertices, of size + grading × distance, and at most `largest`.
+    Edges stay whole. The size of cells is the least, over vertices, of size + grading × distance, up to `largest`.
     """
     with _session(MeshSizeMax=largest, MeshSizeExtendFromBoundary=0, MeshSizeFromPoints=0) as geometry:
         gmsh.option.setNumber("Geometry.AutoCoherence", 0)
         gmsh.option.setNumber("Geometry.Tolerance", 1e-14)
-        points = [geometry.add_point(vertex) for vertex in vertices.tolist()]
+        points, lines = [geometry.add_point(vertex) for vertex in vertices.tolist()], {}
+
+        def line(tail: int, head: int) -> Any:
+            if (head, tail) in lines:
+                return -lines[head, tail]
+            lines[tail, head] = geometry.add_line(points[tail], points[head])
+            geometry.set_transfinite_curve(lines[tail, head], 2, "Progression", 1.0)
+            return lines[tail, head]
+
         for rings in parts:
-            loops = []
-            for ring in rings:
-                lines = [geometry.add_line(points[a], points[b]) for a, b in zip(ring, np.roll(ring, -1), strict=True)]
-                for line in lines:
-                    geometry.set_transfinite_curve(line, 2, "Progression", 1.0)
-                loops.append(geometry.add_curve_loop(lines))
+            loops = [geometry.add_curve_loop(list(map(line, ring, np.roll(ring, -1)))) for ring in rings]
             geometry.add_plane_surface(loops[0], loops[1:])
         _grade(sizes, largest, grading)
         mesh = geometry.generate_mesh(dim=2, algorithm=6)
-        return mesh.points[:, :2], mesh.get_cells_type("triangle")
+        triangles = [_cells(TRIANGLE, part + 1) for part in range(len(parts))]
+        owners = np.repeat(np.arange(len(parts)), list(map(len, triangles)))
+        return mesh.points[:, : vertices.shape[1]], np.concatenate(triangles), owners
+
+
+def fill_surface(
+    vertices: Floats, faces: Ints, sizes: Floats, largest: float | None, grading: float
+) -> tuple[Floats, Ints]:
+    """New points, and tetrahedra on the vertices and those, inside a surface that stays as it is.
+
+    Sizes are as in `fill_rings`. With no `largest`, nothing is refined or improved.
+    """
+    improve = largest is not None
+    with _session(
+        MeshSizeExtendFromBoundary=0, MeshSizeFromPoints=0, Optimize=improve, OptimizeNetgen=improve, Renumber=0
+    ):
+        # pygmsh has no way to give a surface by its triangles.
+        surface = gmsh.model.addDiscreteEntity(2)
+        gmsh.model.mesh.addNodes(2, surface, np.arange(len(vertices)) + 1, vertices.ravel())
+        gmsh.model.mesh.addElementsByType(surface, TRIANGLE, [], faces.ravel() + 1)
+        gmsh.model.geo.addVolume([gmsh.model.geo.addSurfaceLoop([surface])])
+        gmsh.model.geo.synchronize()
+        if largest is not None:
+            gmsh.option.setNumber("Mesh.MeshSizeMax", largest)
+            for vertex in vertices.tolist():
+                gmsh.model.geo.addPoint(*vertex)
+            gmsh.model.geo.synchronize()
+            _grade(sizes, largest, grading)
+        gmsh.model.mesh.generate(3)
+        return _points()[len(vertices) :], _cells(TETRAHEDRON)
+
+
+def read_mesh(file: str) -> tuple[Floats, list[tuple[str, Ints]]]:
+    """The points of an MSH file, and its blocks of cells under meshio's names."""
+    with _session():
+        gmsh.merge(file)
+        gmsh.model.mesh.renumberNodes()
+        return _points(), _blocks(gmsh.model.getEntities(gmsh.model.getDimension()))
+
+
+def read_model(file: str) -> tuple[Floats, list[tuple[str, Ints]]]:
+    """As `read_mesh`, for a script or a CAD file: cells on its solids' boundaries, or else on its surfaces."""
+    with _session(MeshSizeFromCurvature=UNSET):
+        gmsh.merge(file)
+        dim = gmsh.model.getDimension()
+        if dim == 3 and len(solids := gmsh.model.occ.getEntities(3)) > 1 and not gmsh.model.getPhysicalGroups(3):
+            gmsh.model.occ.fuse(solids[:1], solids[1:])
+            gmsh.model.occ.synchronize()
+        # As in gmsh's own output, physical groups choose what counts.
+        groups = gmsh.model.getPhysicalGroups(dim)
+        chosen = sorted({(dim, tag) for group in groups for tag in gmsh.model.getEntitiesForPhysicalGroup(*group)})
+        entities = chosen or gmsh.model.getEntities(dim)
+        if dim < 2:
+            return np.zeros((1, 3)), []
+        lower, upper = np.reshape(gmsh.model.getBoundingBox(-1, -1), (2, 3))
+        solid = dim == 3 or (upper - lower)[2] > 1e-4 * (upper - lower).max()
+        options, extent = gmsh.option, (upper - lower).max()
+        if options.getNumber("Mesh.MeshSizeFromCurvature") == UNSET:
+            options.setNumber("Mesh.MeshSizeFromCurvature", EDGES_PER_TURN[solid])
+        finest = max(options.getNumber("Mesh.MeshSizeMin"), FINEST_EDGE[solid] * extent)
+        options.setNumber("Mesh.MeshSizeMin", finest)
+        options.setNumber("Mesh.MeshSizeMax", max(options.getNumber("Mesh.MeshSizeMax"), finest))
+        options.setNumber("Mesh.MeshSizeExtendFromBoundary", solid)
+        gmsh.model.mesh.generate(2)
+        gmsh.model.mesh.renumberNodes()
+        return _points(), _blocks(gmsh.model.getBoundary(entities, oriented=False) if dim == 3 else entities)
+
+
+def _points() -> Floats:
+    """Row k is the node with tag k + 1."""
+    tags, coordinates, _ = gmsh.model.mesh.getNodes()
+    points = np.zeros((int(tags.max(initial=0)), 3))
+    points[tags - 1] = coordinates.reshape(-1, 3)
+    return points
+
+
+def _cells(kind: int, entity: int = -1) -> Ints:
+    nodes = gmsh.model.mesh.getElementProperties(kind)[3]
+    return gmsh.model.mesh.getElementsByType(kind, entity)[1].astype(np.int64).reshape(-1, nodes) - 1
+
+
+def _blocks(entities: list[tuple[int, int]]) -> list[tuple[str, Ints]]:
+    kinds = [(kind, tag) for dim, tag in entities for kind in gmsh.model.mesh.getElementTypes(dim, tag)]
+    return [(meshio.gmsh.gmsh_to_meshio_type[kind], _cells(kind, tag)) for kind, tag in kinds]
 
 
 def _grade(sizes: Floats, largest: float, grading: float) -> None:

@@ -35,13 +35,30 @@ def to_polygons(boundary: Boundary) -> Geometries:
     return shapely.polygons(rings, indices=boundary.owners)
 
 
+def rings_of(boundary: Boundary) -> list[list[Ints]]:
+    """For each part, the vertices of each of its rings."""
+    parts: list[list[Ints]] = [[] for _ in range(boundary.part_count)]
+    rings = np.split(boundary.facets[:, 0], np.flatnonzero(np.diff(boundary.shells)) + 1)
+    for owner, ring in zip(boundary.owners, rings, strict=True):
+        parts[owner].append(ring)
+    return parts
+
+
+def chains(vertices: Floats, edges: Ints) -> Geometries:
+    """Consecutive edges joined into lines, which end wherever more than two edges meet."""
+    breaks = np.append(True, edges[1:, 0] != edges[:-1, 1]) | (np.bincount(edges[:, 0])[edges[:, 0]] > 1)
+    taken = np.column_stack([breaks, np.ones_like(breaks)])
+    return shapely.linestrings(vertices[edges[taken]], indices=np.repeat(np.cumsum(breaks) - 1, 1 + breaks))
+
+
+def is_noded(vertices: Floats, edges: Ints) -> bool:
+    """Whether edges meet only at their ends."""
+    return shapely.is_simple(shapely.multilinestrings(shapely.linestrings(vertices[edges])))
+
+
 def enclosed(vertices: Floats, edges: Ints) -> Geometries:
     """The polygons to the left of edges that meet only at their ends, in a canonical order."""
-    breaks = np.append(True, edges[1:, 0] != edges[:-1, 1]) | (np.bincount(edges[:, 0])[edges[:, 0]] > 1)
-    chains = np.cumsum(breaks) - 1
-    taken = np.column_stack([breaks, np.ones_like(breaks)])
-    lines = shapely.linestrings(vertices[edges[taken]], indices=np.repeat(chains, 1 + breaks))
-    faces = shapely.get_parts(shapely.normalize(shapely.polygonize(lines)))
+    faces = shapely.get_parts(shapely.normalize(shapely.polygonize(chains(vertices, edges))))
     # A normal exterior runs clockwise, so a face is inside if its first edge, reversed, is one of those given.
     rims = shapely.get_exterior_ring(faces)
     head, tail = (_numbers(shapely.get_coordinates(shapely.get_point(rims, k)), vertices) for k in (0, 1))
@@ -53,6 +70,19 @@ def triangulated(boundary: Boundary) -> Mesh:
     triangles = shapely.constrained_delaunay_triangles(to_polygons(boundary))
     cells = _numbers(shapely.get_coordinates(triangles), boundary.vertices).reshape(-1, 4)[:, :3]
     return Mesh.from_cells(*compacted(boundary.vertices, cells))
+
+
+def ring_triangles(ring: Floats) -> Ints:
+    """Triangles that cover a ring, as rows of its corners."""
+    triangles = shapely.constrained_delaunay_triangles(polygons_in(shapely.make_valid(shapely.Polygon(ring))))
+    return _numbers(shapely.get_coordinates(triangles), ring).reshape(-1, 4)[:, :3]
+
+
+def plane_axes(normal: Floats) -> Floats:
+    """(3, 2): orthonormal axes of a plane, which turn anticlockwise about its normal."""
+    first = np.cross(normal, np.eye(3)[abs(normal).argmin()])
+    axes = np.column_stack([first, np.cross(normal, first)])
+    return axes / np.linalg.norm(axes, axis=0)
 
 
 def projections(points: Floats, starts: Floats, ends: Floats) -> tuple[Floats, Floats]:
@@ -82,4 +112,4 @@ def _numbers(points: Floats, vertices: Floats) -> Ints:
     """The row of `vertices` that equals each point."""
     keys = _as_complex(vertices)
     order = np.argsort(keys, kind="stable")
-    return order[np.searchsorted(keys[order], _as_complex(points))]
+    return order.take(np.searchsorted(keys[order], _as_complex(points)), mode="clip")

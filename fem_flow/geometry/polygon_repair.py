@@ -7,12 +7,24 @@ import shapely
 
 from fem_flow.core.arrays import Floats, Ints
 from fem_flow.core.errors import ShapeError
-from fem_flow.geometry.boundary import Boundary, compacted, representatives
-from fem_flow.geometry.outline import Geometries, enclosed, from_polygons, near_edges, polygons_in, projections
+from fem_flow.geometry.boundary import Boundary, compacted, representatives, split_edges
+from fem_flow.geometry.mesh import determinants
+from fem_flow.geometry.outline import (
+    Geometries,
+    chains,
+    enclosed,
+    from_polygons,
+    is_noded,
+    near_edges,
+    polygons_in,
+    projections,
+)
 
 NEGLIGIBLE_AREA = 1e-3  # the share of a ring's area that loops made by crossing itself may have
 RESOLUTION = 1e-10  # features finer than this share of √area are closed up
 NO_AREA = "The shape has no area: its vertices lie on a line. Give an outline of at least three corners."
+CROSSING = "The outline crosses itself at {}. List its vertices in order along the boundary."
+MOST_CROSSINGS = 2_000
 
 Place = Callable[[Floats], str]  # words for a point, in the user's coordinates
 
@@ -32,18 +44,22 @@ def valid_region(polygons: Geometries, place: Place) -> tuple[Geometries, list[s
     return polygons, repairs
 
 
+def untangled(vertices: Floats, edges: Ints) -> tuple[Floats, Ints]:
+    """The outline of all that closed chains of edges wind round anticlockwise, should they cross."""
+    if is_noded(vertices, edges):
+        return vertices, edges
+    faces, windings = _faces(vertices[edges], chains(vertices, edges))
+    boundary = from_polygons(faces[windings > 0])
+    return boundary.vertices, boundary.facets
+
+
 def tidy_boundary(vertices: Floats, edges: Ints) -> Boundary:
     """The same region with no feature at the level of round-off, and no vertex in the middle of a straight edge.
 
     Close vertices become one, and an edge is split at each vertex that all but lies on it. A spike, a slit or a sliver
     is then a pair of opposite edges, which cancel.
     """
-    area = (
-        np.sum(
-            vertices[edges[:, 0], 0] * vertices[edges[:, 1], 1] - vertices[edges[:, 0], 1] * vertices[edges[:, 1], 0]
-        )
-        / 2
-    )
+    area = determinants(vertices[edges] - vertices[edges[0, 0]]).sum() / 2
     round_off = 4 * float(np.spacing(abs(vertices).max()))
     tolerance = RESOLUTION * np.sqrt(abs(area)) + 16 * round_off
     edges = representatives(vertices, tolerance)[edges]
@@ -54,7 +70,8 @@ def tidy_boundary(vertices: Floats, edges: Ints) -> Boundary:
         vertex, edge, along, _ = near_edges(vertices, edges, tolerance)
         if not len(vertex):
             break
-        edges = _split(edges, edge, along, vertex)
+        order = np.lexsort([along, edge])
+        edges = split_edges(edges, edge[order], vertex[order])
     boundary = from_polygons(enclosed(vertices, _uncancelled(edges)))
     return from_polygons(enclosed(*_straightened(boundary, round_off)))
 
@@ -64,10 +81,9 @@ def _ring_interior(ring: shapely.LinearRing, place: Place, repairs: list[str]) -
     if shapely.is_valid(simple := shapely.Polygon(ring)):
         return simple
     corners = shapely.get_coordinates(ring)
-    faces = shapely.get_parts(shapely.polygonize([shapely.union_all(shapely.LineString(corners))]))
-    windings = np.array(
-        [_winding(corners, point) for point in shapely.get_coordinates(shapely.point_on_surface(faces))]
-    )
+    segments = np.stack([corners[:-1], corners[1:]], axis=1)
+    _refuse_tangle(segments, place)
+    faces, windings = _faces(segments, shapely.LineString(corners))
     faces, windings = faces[windings != 0], windings[windings != 0]
     if not len(faces):
         return shapely.Polygon()
@@ -78,18 +94,34 @@ def _ring_interior(ring: shapely.LinearRing, place: Place, repairs: list[str]) -
         nearest = shapely.shortest_line(shapely.extract_unique_points(loop), shapely.multipolygons(faces[~loops]))
         where, share = place(shapely.get_coordinates(nearest)[0]), areas[loops].sum() / areas.sum()
         if share > NEGLIGIBLE_AREA:
-            raise ShapeError(f"The outline crosses itself at {where}. List its vertices in order along the boundary.")
+            raise ShapeError(CROSSING.format(where))
         change = areas.sum() / simple.area - 1
         repairs.append(f"A ring crossed itself at {where}; undoing that changed its area by {change:+.1e} of itself.")
     return shapely.union_all(faces)
 
 
-def _winding(ring: Floats, point: Floats) -> int:
-    """The number of times that a closed ring winds anticlockwise round a point."""
-    x, y = (ring - point).T
-    k = np.flatnonzero((y[:-1] > 0) != (y[1:] > 0))
-    turns = np.sign(x[k] * y[k + 1] - y[k] * x[k + 1])
-    return int(turns[turns == np.sign(y[k + 1] - y[k])].sum())
+def _refuse_tangle(segments: Floats, place: Place) -> None:
+    """Scattered points, taken as a ring, cross far too often to be cut into faces."""
+    lines = shapely.linestrings(segments)
+    tree, count = shapely.STRtree(lines), 0
+    batches = np.split(lines, [16, *range(256, len(lines), 256)])
+    for batch in batches:
+        mine, other = tree.query(batch, predicate="crosses")
+        if (count := count + len(mine)) > 2 * MOST_CROSSINGS:
+            point = shapely.get_coordinates(shapely.intersection(batch[mine[0]], lines[other[0]]))[0]
+            raise ShapeError(CROSSING.format(place(point)))
+
+
+def _faces(segments: Floats, lines: shapely.Geometry | Geometries) -> tuple[Geometries, Ints]:
+    """The faces that closed lines cut the plane into, and how many times their segments wind round each."""
+    faces = shapely.get_parts(shapely.polygonize([shapely.union_all(lines)]))
+    south, north = np.sort(segments[:, :, 1], axis=1).T
+    windings = np.zeros(len(faces), np.int64)
+    for k, point in enumerate(shapely.get_coordinates(shapely.point_on_surface(faces))):
+        level = segments[(south <= point[1]) & (point[1] < north)] - point
+        turns = np.sign(determinants(level))
+        windings[k] = turns[turns == np.sign(level[:, 1, 1] - level[:, 0, 1])].sum()
+    return faces, windings
 
 
 def _uncancelled(edges: Ints) -> Ints:
@@ -101,15 +133,6 @@ def _uncancelled(edges: Ints) -> Ints:
     oriented = np.where((net == signs)[:, None], edges, edges[:, ::-1])
     first.sort()
     return oriented[first[net[first] != 0]]
-
-
-def _split(edges: Ints, edge: Ints, along: Floats, vertex: Ints) -> Ints:
-    """The edges with each `vertex` put into its `edge`, in the order given by `along`."""
-    every = np.arange(len(edges))
-    owners = np.concatenate([every, edge, every])
-    order = np.lexsort([np.concatenate([np.full(len(edges), -1.0), along, np.full(len(edges), 2.0)]), owners])
-    stops, owners = np.concatenate([edges[:, 0], vertex, edges[:, 1]])[order], owners[order]
-    return np.column_stack([stops[:-1], stops[1:]])[owners[:-1] == owners[1:]]
 
 
 def _straightened(boundary: Boundary, tolerance: float) -> tuple[Floats, Ints]:

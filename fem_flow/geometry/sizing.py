@@ -4,21 +4,17 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from fem_flow.core.arrays import Floats, Ints
-from fem_flow.geometry.boundary import Boundary, ranks
+from fem_flow.geometry.boundary import Boundary, facet_sizes, ranks, split_edges
 from fem_flow.geometry.outline import near_edges
 
 GRADING = 0.4  # the growth of the cell size with distance
 FINEST = 1e-7  # the least size, as a share of the largest
 
 
-def edge_lengths(vertices: Floats, edges: Ints) -> Floats:
-    return np.linalg.norm(vertices[edges[:, 1]] - vertices[edges[:, 0]], axis=1)
-
-
 def shortest_edges(vertices: Floats, edges: Ints) -> Floats:
     """The length of the shortest edge at each vertex."""
     shortest = np.full(len(vertices), np.inf)
-    np.minimum.at(shortest, edges.ravel(), np.repeat(edge_lengths(vertices, edges), 2))
+    np.minimum.at(shortest, edges.ravel(), np.repeat(facet_sizes(vertices, edges), 2))
     return shortest
 
 
@@ -50,9 +46,16 @@ class SizeField:
 
 def subdivided(boundary: Boundary, field: SizeField) -> Boundary:
     """The outline with each edge cut into pieces of the field's size. New vertices come after the old ones."""
-    vertices, edges = boundary.vertices, boundary.facets
+    edge, points = cuts(boundary.vertices, boundary.facets, field)
+    edges = split_edges(boundary.facets, edge, len(boundary.vertices) + np.arange(len(points)))
+    shells = np.insert(boundary.shells, edge, boundary.shells[edge])
+    return Boundary(np.concatenate([boundary.vertices, points]), edges, shells, boundary.owners)
+
+
+def cuts(vertices: Floats, edges: Ints, field: SizeField) -> tuple[Ints, Floats]:
+    """The points that cut edges into pieces of the field's size, in order, each with the number of its edge."""
     starts, spans = vertices[edges[:, 0]], vertices[edges[:, 1]] - vertices[edges[:, 0]]
-    lengths = edge_lengths(vertices, edges)
+    lengths = facet_sizes(vertices, edges)
 
     # Integrate 1/size along each edge by the midpoint rule, halving the intervals that are too long for it.
     edge, left, width = np.arange(len(edges)), np.zeros(len(edges)), 1.0
@@ -72,8 +75,4 @@ def subdivided(boundary: Boundary, field: SizeField) -> Boundary:
     goals = (np.cumsum(totals) - totals)[owner] + (ranks(pieces - 1) + 1) * (totals / pieces)[owner]
     k = np.searchsorted(reached, goals, side="right") - 1
     along = left[k] + widths[k] * (goals - reached[k]) / shares[k]
-
-    added = len(vertices) + np.arange(len(owner))
-    tails, heads = np.insert(edges[:, 0], owner + 1, added), np.insert(edges[:, 1], owner, added)
-    vertices = np.concatenate([vertices, starts[owner] + along[:, None] * spans[owner]])
-    return Boundary(vertices, np.column_stack([tails, heads]), np.repeat(boundary.shells, pieces), boundary.owners)
+    return owner, starts[owner] + along[:, None] * spans[owner]

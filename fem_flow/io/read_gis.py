@@ -1,0 +1,105 @@
+"""Outlines from GeoJSON, WKT, shapefiles and GeoPackages."""
+
+import json
+import re
+import zipfile
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import shapely
+from shapely.geometry import shape as geometry_of
+
+from fem_flow.core.errors import FileError
+from fem_flow.geometry.antimeridian import in_range
+from fem_flow.geometry.ellipsoid import WGS84
+from fem_flow.io.crs import ellipsoid_of
+from fem_flow.io.features import Feature, named
+
+
+def read_geojson(file: Path, planar: bool) -> list[Feature]:
+    """Longitude and latitude, unless the file names another system or its coordinates are out of range."""
+    document = json.loads(file.read_bytes())
+    members = list(_members(document))
+    with np.errstate(invalid="ignore"):  # NaN is refused later, by name
+        shapes = [geometry_of(member["geometry"]) if member["geometry"] else None for member in members]
+    if planar:
+        ellipsoid = None
+    elif isinstance(document, dict) and (crs := document.get("crs")):
+        ellipsoid = ellipsoid_of(crs if isinstance(crs, str) else _crs_name(crs["properties"]))
+    else:
+        points = shapely.get_coordinates(shapes)
+        points = points[np.isfinite(points).all(axis=1)]
+        ellipsoid = WGS84 if len(points) and in_range(points) else None
+    properties = ({"id": member.get("id")} | (member.get("properties") or {}) for member in members)
+    return [named(k, *pair, ellipsoid) for k, pair in enumerate(zip(properties, shapes, strict=True))]
+
+
+def read_wkt(file: Path, planar: bool) -> list[Feature]:
+    """One geometry or several, each beginning a line. PostGIS's prefix SRID=4326; gives the system."""
+    text = file.read_text(encoding="utf-8-sig")
+    features = []
+    for number, entry in enumerate(re.split(r'(?<=[)"])[;,]?\s*\n\s*(?=[A-Za-z"])', text.strip())):
+        prefix, _, body = entry.strip('"; ').rpartition(";")
+        srid = prefix.upper().removeprefix("SRID=")
+        ellipsoid = ellipsoid_of(f"EPSG:{srid}") if srid not in ("", "0") and not planar else None
+        with np.errstate(invalid="ignore"):
+            shape = shapely.from_wkt(body, on_invalid="fix")
+            features.append(Feature(str(number), shapely.from_wkt(body) if shape is None else shape, ellipsoid))
+    return features
+
+
+def read_layers(file: Path, planar: bool) -> list[Feature]:
+    """Every layer of a shapefile, a zip of shapefiles or a GeoPackage. A layer's name selects all its features."""
+    import pyogrio
+
+    features: list[Feature] = []
+    for source in _sources(file):
+        for layer, kind in pyogrio.list_layers(source):
+            if kind is None:
+                continue
+            meta, _, geometries, columns = pyogrio.raw.read(source, layer=layer, force_2d=True, datetime_as_string=True)
+            ellipsoid = None if planar else ellipsoid_of(meta["crs"])
+            shapes = shapely.from_wkb(geometries, on_invalid="fix")
+            if file.suffix.lower() != ".gpkg":
+                shapes = shapely.reverse(shapes)  # a shapefile's outer rings run clockwise
+            for row, shape in enumerate(shapes):
+                properties = {key: column[row] for key, column in zip(meta["fields"], columns, strict=True)}
+                feature = named(len(features), properties, shape, ellipsoid)
+                features.append(replace(feature, labels=(*feature.labels, layer)))
+    return features
+
+
+def _sources(file: Path) -> list[str]:
+    """The data sets in a file, as GDAL names them."""
+    path = file.resolve()
+    if file.suffix.lower() != ".zip":
+        with path.open("rb") as stream:
+            # GDAL goes by content, and some of its other formats point to further files or to servers.
+            if not stream.read(16).startswith((b"\x00\x00\x27\x0a", b"SQLite format 3")):
+                raise FileError("It is neither a shapefile nor a GeoPackage.")
+        return [str(path)]
+    with zipfile.ZipFile(path) as archive:
+        names = [name for name in archive.namelist() if name.lower().endswith(".shp") and "__MACOSX" not in name]
+    if not names:
+        raise FileError("The archive holds no shapefile. Unpack it, and give the file inside.")
+    return [f"/vsizip/{{{path}}}/{name}" for name in names]
+
+
+def _members(node: Any) -> Iterator[dict[str, Any]]:
+    """The features of a GeoJSON document, of which a bare geometry is one."""
+    if isinstance(node, list):
+        for item in node:
+            yield from _members(item)
+    elif not isinstance(node, dict) or node.get("type") in (None, "Topology"):
+        raise FileError('It is JSON, but not GeoJSON: it needs a "type" such as "Polygon" or "FeatureCollection".')
+    elif node["type"] == "FeatureCollection":
+        yield from _members(node["features"])
+    else:
+        yield {"geometry": None} | node if node["type"] == "Feature" else {"geometry": node}
+
+
+def _crs_name(properties: dict[str, Any]) -> str:
+    return f"EPSG:{properties['code']}" if "code" in properties else properties["name"]

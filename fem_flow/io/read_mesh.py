@@ -1,0 +1,62 @@
+"""Meshes, surfaces and CAD models, each through the library that reads it best."""
+
+import shutil
+import tempfile
+from pathlib import Path
+from typing import Any
+
+from fem_flow.core.errors import FileError
+from fem_flow.geometry.gmsh_process import call_gmsh
+from fem_flow.geometry.shapes import CellBlocks
+from fem_flow.io.geo_script import is_gmsh_mesh, safe_script
+
+MODEL_SECONDS = 600
+
+
+def read_surface(file: Path) -> Any:
+    """STL, OBJ, PLY or OFF. Only the geometry is read, so no texture or material file is opened."""
+    import trimesh
+
+    with file.open("rb") as stream:
+        scene = trimesh.load_scene(stream, file_type=file.suffix[1:].lower(), process=False, skip_materials=True)
+    meshes = [mesh for mesh in scene.geometry.values() if isinstance(mesh, trimesh.Trimesh)]
+    if not meshes:
+        raise FileError("It holds no faces: it is damaged, or has only points or lines.")
+    vertices, faces = trimesh.util.append_faces([mesh.vertices for mesh in meshes], [mesh.faces for mesh in meshes])
+    return CellBlocks(vertices, [("triangle", faces)])
+
+
+def read_msh(file: Path) -> Any:
+    """gmsh's own format, or ANSYS's of the same suffix."""
+    if not is_gmsh_mesh(file):
+        return read_with_meshio(file)
+    with tempfile.TemporaryDirectory() as folder:
+        copy = shutil.copyfile(file, Path(folder, "mesh.msh"))  # away from any script that gmsh would run beside it
+        return CellBlocks(*call_gmsh("read_mesh", str(copy), seconds=MODEL_SECONDS))
+
+
+def read_model(file: Path) -> Any:
+    """A .geo script or a CAD file, as the boundary of gmsh's mesh of it."""
+    with tempfile.TemporaryDirectory() as folder:
+        model = Path(folder, "model" + file.suffix.lower())
+        if model.suffix == ".geo":
+            model.write_text(safe_script(file, Path(folder)), encoding="utf-8")
+        else:
+            shutil.copyfile(file, model)
+        return CellBlocks(*call_gmsh("read_model", str(model), seconds=MODEL_SECONDS), keep=False)
+
+
+def read_with_meshio(file: Path) -> Any:
+    """`meshio.read` would print and exit on a damaged file, so its reader is called directly."""
+    from meshio._helpers import reader_map
+
+    return reader_map[meshio_formats(file)[0]](str(file))
+
+
+def meshio_formats(file: Path) -> list[str]:
+    """The formats that a file's suffix may stand for."""
+    import meshio
+    from meshio._helpers import reader_map
+
+    names = meshio.extension_to_filetypes.get(file.suffix.lower(), [])
+    return [name for name in names if name in reader_map and name != "gmsh"]

@@ -1,0 +1,34 @@
+"""One kind of error for all that can go wrong in reading a file."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from fem_flow.core.errors import FemFlowError, FileError, LimitError
+from fem_flow.core.files import PathLike
+
+
+@contextmanager
+def reading(file: PathLike, most_bytes: float = float("inf")) -> Iterator[Path]:
+    """The path of a file that has content. Whatever a parser raises in the block becomes an error that names it."""
+    try:
+        path = Path(file)
+        if path.is_dir():
+            raise FileError("It is a folder. Give a file in it.")
+        if not (size := path.stat().st_size):
+            raise FileError("It is empty.")
+        if size > most_bytes:
+            raise LimitError(f"It has {size:,} bytes, past the limit of {most_bytes:,}. Simplify the shape.")
+        yield path
+    except FemFlowError as error:
+        raise type(error)(f"Cannot read {file}. {error}") from error
+    except OSError as error:
+        other = f"{error.filename}: " if error.filename and Path(error.filename) != Path(file) else ""
+        raise FileError(f"Cannot read {file}. {other}{error.strerror or error}.") from error
+    except UnicodeError as error:
+        raise FileError(f"Cannot read {file}. It is not UTF-8 text; save it as that.") from error
+    except ImportError as error:
+        raise FileError(f"Cannot read {file}. Its format needs a further package: pip install {error.name}") from error
+    except (Exception, SystemExit) as error:  # parsers raise anything at all on a damaged file
+        cause = f"it has no {error}" if isinstance(error, KeyError) else str(error) or type(error).__name__
+        raise FileError(f"Cannot read {file}. It is damaged, or not what its suffix says: {cause}") from error
