@@ -39,10 +39,14 @@ def inscribed_ball(A: Floats, b: Floats) -> tuple[Floats, float]:
     return center, radius
 
 
+def farthest_corner(normals: Floats, offsets: Floats, direction: Floats) -> Floats:
+    return _minimum(-direction, A_ub=normals, b_ub=offsets)
+
+
 def extreme_values(normals: Floats, offsets: Floats) -> Floats:
     """(2, dim): the least and greatest value of each coordinate."""
     axes = np.eye(normals.shape[1])
-    return np.array([[axis @ _minimum(sign * axis, A_ub=normals, b_ub=offsets) for axis in axes] for sign in (1, -1)])
+    return np.array([[axis @ farthest_corner(normals, offsets, way * axis) for axis in axes] for way in (-1, 1)])
 
 
 def corners(normals: Floats, offsets: Floats) -> Floats:

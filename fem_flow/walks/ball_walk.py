@@ -1,0 +1,106 @@
+"""BALLWALK: step to a uniform point of a ball around the current one, or stay put if it is outside the body."""
+
+from math import ceil
+from typing import Any
+
+from numpy.typing import ArrayLike
+
+from fem_flow.core.errors import InputError
+from fem_flow.core.limits import checked_count
+from fem_flow.core.random import Seed
+from fem_flow.maps.base import Map
+from fem_flow.walks.arguments import checked_flag, checked_positive
+from fem_flow.walks.callbacks import PointFunction
+from fem_flow.walks.chains import MIN_ESS, Chains
+from fem_flow.walks.moves import BallStep
+from fem_flow.walks.tuning import LEAST_STEPS, tuned_radius
+from fem_flow.walks.walk import MAX_STEPS, Walk
+
+NAME = "ball walk"
+
+
+def ball_walk(
+    body: Any,
+    draws: int,
+    chains: int = 4,
+    radius: float | None = None,
+    thin: int = 1,
+    start: ArrayLike | None = None,
+    log_density: PointFunction | None = None,
+    through: Map | None = None,
+    rng: Seed = None,
+    *,
+    lazy: bool = False,
+    warmup: int | None = None,
+) -> Chains:
+    """Sample a body with the ball walk. A rejected proposal counts as a step.
+
+    Args:
+        body: A Domain, Ball, Box or Polytope, an object with `dim`, `contains` and `bounds`, or a membership function.
+        draws: How many positions of each chain to keep.
+        chains: How many independent chains to run.
+        radius: Of a step, in metres on a lon/lat domain. By default it is tuned in the warm-up, and then frozen.
+        thin: The steps from one draw to the next.
+        start: A point, or one for each chain. By default the chains start far apart.
+        log_density: The log of the density to sample, up to a constant. Like a membership function, it takes
+            (n, dim) points in the user's coordinates, or is compiled with `numba.njit` and takes one point.
+        through: A volume-preserving map onto the body. The walk moves in its reference, and the draws are mapped.
+        rng: A seed or a `numpy.random.Generator`.
+        lazy: Whether to stay put at half of the steps, as Theorem 1 assumes.
+        warmup: The steps to discard. By default a tenth as many as follow, and at least enough to tune the radius;
+            none if both `start` and `radius` are given.
+    """
+    walk = Walk(body, chains, start, log_density, through, rng)
+    warmup = walk.plan(draws, thin, warmup, skip_warmup=start is not None and radius is not None)
+    move, radius = _warm_up(walk, radius, checked_flag("lazy", lazy), warmup)
+    return walk.keep(move, draws, thin, NAME, radius)
+
+
+def walk_until_mixed(
+    body: Any,
+    draws: int = 1000,
+    chains: int = 4,
+    radius: float | None = None,
+    start: ArrayLike | None = None,
+    log_density: PointFunction | None = None,
+    through: Map | None = None,
+    rng: Seed = None,
+    *,
+    budget: int = 20_000_000,
+) -> Chains:
+    """Run the ball walk with ever more thinning, until its diagnostics pass or its budget of steps is spent.
+
+    `budget` counts the steps of all chains together. The result holds the last round, with the earlier ones as its
+    warm-up. Its `converged` and `verdict` say how it ended. The other arguments are those of `ball_walk`.
+    """
+    walk = Walk(body, chains, start, log_density, through, rng)
+    if chains < 2 or chains * checked_count("draws", draws, MAX_STEPS, least=100) < 2 * MIN_ESS:
+        raise InputError(f"The diagnostics need at least 2 chains, and {2 * MIN_ESS} draws among them.")
+    warmup = walk.plan(draws, 1, None, skip_warmup=False)
+    steps = checked_count("budget", budget, MAX_STEPS, least=chains * (warmup + draws)) // chains
+    move, radius = _warm_up(walk, radius, False, warmup)
+    thin = min(8, (steps - walk.steps) // draws)
+    while not (result := walk.keep(move, draws, thin, NAME, radius)).converged:
+        affordable = (steps - walk.steps) // draws
+        if affordable < thin:
+            break
+        # Aim at draws that are nearly independent, and spend what is left if no longer round could follow.
+        thin *= min(max(ceil(0.5 * chains * draws / max(result.ess.min(), 1)), 2), 16)
+        thin = thin if 3 * thin <= affordable else affordable
+    return result
+
+
+def _warm_up(walk: Walk, radius: float | None, lazy: bool, steps: int) -> tuple[BallStep, float]:
+    """The move to walk on with, and its radius in the user's units."""
+    scale = walk.space.frame.scale
+    if radius is not None:
+        radius = checked_positive("radius", radius)
+    elif steps < LEAST_STEPS:
+        raise InputError(
+            f"Tuning the radius needs a warmup of at least {LEAST_STEPS} steps. Raise it, or give radius=."
+        )
+    else:
+        radius = tuned_radius(walk, steps) * scale
+    move = BallStep(lazy, float(radius / scale))
+    walk.skip(move, steps - walk.steps)
+    return move, float(radius)

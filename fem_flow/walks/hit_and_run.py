@@ -1,0 +1,48 @@
+"""Hit-and-run: pick a uniform direction, then a uniform point of the chord through the current one."""
+
+from typing import Any
+
+from numpy.typing import ArrayLike
+
+from fem_flow.core.errors import InputError
+from fem_flow.core.random import Seed
+from fem_flow.maps.base import Map
+from fem_flow.walks.arguments import checked_flag
+from fem_flow.walks.callbacks import PointFunction
+from fem_flow.walks.chains import Chains
+from fem_flow.walks.moves import ChordStep, LineStep
+from fem_flow.walks.walk import Walk
+
+
+def hit_and_run(
+    body: Any,
+    draws: int,
+    chains: int = 4,
+    thin: int = 1,
+    start: ArrayLike | None = None,
+    log_density: PointFunction | None = None,
+    through: Map | None = None,
+    rng: Seed = None,
+    *,
+    lazy: bool = False,
+    warmup: int | None = None,
+    whole_line: bool | None = None,
+) -> Chains:
+    """Sample a body with hit-and-run, which has nothing to tune.
+
+    The arguments are those of `ball_walk`, but a body cannot be a bare membership function, and there is no warm-up
+    by default if `start` is given. In a body that has only `contains` and `bounds`, the chord is that of the bounds,
+    and a point of it outside the body is rejected.
+
+    Args:
+        whole_line: Whether a step in a Domain may land on any piece of the line that is inside, and not only on the
+            connected chord. By default it may if the domain has several parts, for no chord leaves its part.
+    """
+    if callable(body) and not hasattr(body, "bounds") and not isinstance(body, Map):
+        raise InputError("hit_and_run needs chords, which a membership function does not give. Use ball_walk.")
+    walk = Walk(body, chains, start, log_density, through, rng)
+    warmup = walk.plan(draws, thin, warmup, skip_warmup=start is not None)
+    across = walk.space.has_several_parts if whole_line is None else checked_flag("whole_line", whole_line)
+    move = (LineStep if across and walk.space.is_domain else ChordStep)(checked_flag("lazy", lazy))
+    walk.skip(move, warmup)
+    return walk.keep(move, draws, thin, "hit-and-run")

@@ -1,0 +1,113 @@
+"""Starting points. They are far apart, so that chains which cannot reach each other disagree, and R-hat shows it."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from fem_flow.core.arrays import Floats, as_points
+from fem_flow.core.errors import InputError, OutsideError
+from fem_flow.geometry.bodies import Polytope
+from fem_flow.geometry.halfspaces import farthest_corner
+from fem_flow.walks.space import Space
+
+CANDIDATES = 32
+MAX_CANDIDATES = 100_000
+COVERED_VOLUME = 0.99  # parts beyond this share get no chain of their own: it would only be trapped there
+
+
+def as_start(start: ArrayLike | None) -> Floats | None:
+    if start is None:
+        return None
+    try:
+        points = np.array(start, dtype=np.float64, ndmin=2)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"start must be a point, or one point for each chain: {error}") from error
+    if not points.size or not np.isfinite(points).all():
+        raise InputError("start must be a point, or one point for each chain, with finite coordinates.")
+    return points
+
+
+def given_starts(space: Space, start: Floats, chains: int) -> Floats:
+    """The user's starts, checked, in inner coordinates."""
+    points = as_points(start, space.dim)
+    if len(points) not in (1, chains):
+        raise InputError(f"start has {len(points)} points for {chains} chains. Give one point, or one for each chain.")
+    if space.is_bounded:
+        body = space.body if space.through is None else space.through.domain
+        _refuse(points, ~np.asarray(body.contains(points), bool), "lies outside the body")
+    inner = space.to_inner(points)
+    reason = "lies outside the body" + (" or has zero density" if space.has_density else "")
+    _refuse(points, space.log_target(inner) == -np.inf, "has zero density" if space.is_bounded else reason)
+    return np.repeat(inner, chains // len(points), axis=0)
+
+
+def spread_starts(space: Space, chains: int, rng: np.random.Generator) -> Floats:
+    """One start in each of the largest parts, then each as far from the others as can be, in inner coordinates."""
+    pools = [pool for part in _main_parts(space, chains) if len(pool := _pool(space, part, chains, rng))]
+    if not pools:
+        raise InputError(
+            f"Found no point {'of positive density ' if space.has_density else ''}in the body to start from. "
+            "Give one as start=."
+        )
+    candidates = np.concatenate(pools)
+    starts = [pool[0] for pool in pools]
+    distances = np.min([np.linalg.norm(candidates - start, axis=1) for start in starts], axis=0)
+    while len(starts) < min(chains, CANDIDATES // 4):
+        starts.append(candidates[distances.argmax()])
+        distances = np.minimum(distances, np.linalg.norm(candidates - starts[-1], axis=1))
+    return np.concatenate([starts, np.resize(rng.permutation(candidates), (chains - len(starts), space.dim))])
+
+
+def _refuse(points: Floats, faulty: np.ndarray, reason: str) -> None:
+    if faulty.any():
+        raise OutsideError(f"The start {points[faulty.argmax()].tolist()} {reason}. Give another.")
+
+
+def _main_parts(space: Space, most: int) -> tuple:
+    if not space.is_domain:
+        return (space.body,)
+    shares = np.cumsum([part.volume for part in space.body.parts])
+    return space.body.parts[: min(most, 1 + int(np.searchsorted(shares, COVERED_VOLUME * shares[-1])))]
+
+
+def _pool(space: Space, part: Any, chains: int, rng: np.random.Generator) -> Floats:
+    """Points all over a part at which the target is positive; fewer than asked for if they are hard to find."""
+    wanted = count = max(CANDIDATES, chains)
+    pool = np.empty((0, space.dim))
+    while True:
+        points = _scattered(space, part, count, rng)
+        pool = np.concatenate([pool, points[space.log_target(points) > -np.inf]])
+        if len(pool) >= wanted or count * max(1, space.dim // 20) >= MAX_CANDIDATES:
+            return pool[:wanted]
+        count *= 8
+
+
+def _scattered(space: Space, part: Any, count: int, rng: np.random.Generator) -> Floats:
+    if space.is_domain:
+        points = _under_the_boundary(part, count, rng)
+        if part is not space.body:
+            points = space.frame.to_inner(part.frame.to_user(points))
+        return points[space.body.region.contains(points)]
+    if isinstance(part, Polytope):
+        directions = rng.normal(size=(2, space.dim))
+        corners = np.array([farthest_corner(*part.faces, direction) for direction in (*directions, *-directions)])
+        return rng.uniform(0.3, 0.9, (count, 1)) * rng.dirichlet(np.full(len(corners), 0.3), count) @ corners
+    u = rng.random((count, space.dim))
+    if hasattr(part, "from_unit_cube"):
+        return space.frame.to_inner(part.from_unit_cube(u))
+    # In many dimensions a body fills next to none of its bounds, so half of the points are drawn towards the middle.
+    u = 0.5 + (u - 0.5) * np.minimum(rng.uniform(0, 2, (count, 1)), 1)
+    lower, upper = np.asarray(part.bounds, dtype=np.float64)
+    return space.frame.to_inner(lower + u * (upper - lower))
+
+
+def _under_the_boundary(domain: Any, count: int, rng: np.random.Generator) -> Floats:
+    """Roughly uniform points, at all depths below the facets. Unlike rejection from a box, this finds a thin shape."""
+    region, tries = domain.region, 1024 + 16 * count
+    facets = region.facets[rng.choice(len(region.facets), tries, p=region.facet_sizes / region.facet_sizes.sum())]
+    depths = np.ptp(domain.boundary[0]) * 2.0 ** rng.uniform(-40, 0, tries)
+    points = np.einsum("ni,nia->na", rng.dirichlet(np.ones(domain.dim), tries), facets[:, :-1])
+    points -= depths[:, None] * facets[:, -1]
+    weights = depths * region.contains(points)
+    return points[rng.choice(tries, count, p=weights / weights.sum())]

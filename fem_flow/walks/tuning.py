@@ -1,0 +1,57 @@
+"""The ball walk's radius, chosen in the warm-up and then frozen.
+
+No one acceptance rate is best: about 0.5 suits a disc, 0.14 a cube in many dimensions and 0.05 a long thin shape. So
+the rate only finds the scale, and the radius is then the one with the largest mean squared jump.
+"""
+
+from math import exp, sqrt
+
+import numpy as np
+
+from fem_flow.walks.moves import BallStep
+from fem_flow.walks.walk import Walk
+
+LEAST_STEPS = 50
+ROUNDS, ACCEPTANCE = 20, 0.35
+RUNGS, RUNG_RATIO = 12, sqrt(2)
+LEAST_ACCEPTANCE = 0.02
+LEAST_HOPPING_ACCEPTANCE = 0.005
+
+
+def tuned_radius(walk: Walk, steps: int) -> float:
+    """An inner radius, found in at most `steps` steps."""
+    radius = _hopping_radius(walk, steps // 25)
+    return radius or _farthest_jumping(walk, _scale(walk, steps // 50), steps // 25)
+
+
+def _hopping_radius(walk: Walk, steps: int) -> float | None:
+    """On several parts, one that reaches from any to any other, unless a narrow density rejects such steps."""
+    if not walk.space.has_several_parts:
+        return None
+    radius = 2 * float(np.linalg.norm(walk.space.body.boundary[0], axis=1).max())
+    if not walk.space.has_density:
+        return radius
+    moves, _ = walk.skip(BallStep(False, radius), steps)
+    return radius if moves >= LEAST_HOPPING_ACCEPTANCE * steps * walk.chains else None
+
+
+def _scale(walk: Walk, steps: int) -> float:
+    radius = 1 / sqrt(walk.space.dim)
+    for _ in range(ROUNDS):
+        acceptance = walk.skip(BallStep(False, radius), steps)[0] / (steps * walk.chains)
+        radius *= 1 / 8 if acceptance < 0.005 else 8 if acceptance > 0.97 else exp(2 * (acceptance - ACCEPTANCE))
+    return radius
+
+
+def _farthest_jumping(walk: Walk, radius: float, steps: int) -> float:
+    """Climb past any dip, for a step that clears a gap can beat all shorter ones."""
+    best, best_score = radius, 0.0
+    for rung in range(-1, RUNGS - 1):
+        trial = radius * RUNG_RATIO**rung
+        moves, jumps = walk.skip(BallStep(False, trial), steps)
+        if moves < LEAST_ACCEPTANCE * steps * walk.chains:
+            break
+        score = jumps * (1 - 1 / sqrt(moves))  # less its standard error, or a few lucky jumps would win
+        if score > best_score:
+            best, best_score = trial, score
+    return best
