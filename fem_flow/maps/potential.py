@@ -23,6 +23,7 @@ from fem_flow.geometry.locate import MAX_SLACK
 from fem_flow.geometry.mesh import Mesh
 from fem_flow.maps.chain import ChainMap
 from fem_flow.maps.storage import Arrays
+from fem_flow.paths.choice import as_path
 from fem_flow.paths.path import DomainPath
 from fem_flow.paths.stage import Stage
 
@@ -39,14 +40,6 @@ def potential_map(domain_or_path: Domain | DomainPath, cells: int | None = None,
         return smooth_potential_map(as_path(domain_or_path, cells), order)
     path = as_path(domain_or_path, cells)
     return PotentialMap(path.reference, path.domain, path.frame, tuple(map(FlowLeg.of, path.stages)))
-
-
-def as_path(domain_or_path: Domain | DomainPath, cells: int | None) -> DomainPath:
-    if not isinstance(domain_or_path, DomainPath):
-        return DomainPath.from_target(domain_or_path, cells)
-    if cells is not None:
-        raise InputError("A path has its meshes already. Give cells= where the path is made.")
-    return domain_or_path
 
 
 @dataclass(frozen=True, eq=False)

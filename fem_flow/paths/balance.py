@@ -1,62 +1,59 @@
-"""Move an embedding's vertices until the fluxes that would make its cells' volumes exact are small."""
+"""Move an embedding's vertices until the fluxes that would make its cells' volumes exact are small.
+
+The vertices are too few to give every cell its volume, and need not. An error that changes sign from cell to cell is
+removed by a small flux between neighbours. An error that a whole lobe shares must all pass through its neck, whose
+cells may be thousands of times smaller. So the step below removes the smooth part of the error and leaves the rough:
+
+    H δx + Bᵀp = 0,    B δx − L p = −(excess volumes).
+
+H is the elastic stiffness, B the derivative of the volumes, and L a Laplacian on the cells. This is the Stokes problem
+with linear velocities, constant pressures and a penalty on the pressure's jumps.
+"""
+
+import os
 
 import numpy as np
 from scipy import sparse
 from scipy.sparse.linalg import LinearOperator, cg
 
 from fem_flow.core.arrays import Floats
+from fem_flow.fem.cell_graph import cell_laplacian
 from fem_flow.fem.solver import Cholesky
 from fem_flow.paths.embedding import Embedding
 from fem_flow.paths.energy import Strain
 
+LEAK = float(os.environ.get("LEAK", 2))  # the weight of L, in units of a cell's own compliance
 
-def projected(embedding: Embedding, exponents, leak: float, power=0.0) -> Embedding:
-    """One Gauss–Newton step towards exact volumes."""
+
+def balanced(embedding: Embedding, shear: float) -> Embedding:
+    """After one such step, with H from the energy of exponent q = `shear`."""
     mesh, state = embedding.mesh, embedding.strain
     energy, newton = embedding.mechanics
-    energy = energy.stiffened(*exponents)
-    laid = mesh.moved(state.points)
-    gradient, blocks = energy.derivatives(state)
-    respond = newton.inverse(state.points, gradient, blocks)
-    columns = mesh.dim * mesh.cells[:, :, None] + np.arange(mesh.dim)
+    energy, laid = energy.stiffened(shear, 2 * shear), mesh.moved(state.points)
+    respond = newton.inverse(state.points, *energy.derivatives(state))
     entries = laid.volumes[:, None, None] * laid.gradients
+    columns = mesh.dim * mesh.cells[:, :, None] + np.arange(mesh.dim)
     swell = sparse.csr_array((entries.ravel(), columns.ravel(), np.arange(0, entries.size + 1, entries[0].size)))
-    # How much each cell's volume yields to pressure, were it alone.
-    compliance = mesh.volumes**2 / (energy.weights * energy.densities(state) * energy.bulk**2)
-    divergence = mesh.topology.divergence
-    conductances = leak / (1 / compliance[mesh.topology.inner_pairs]).sum(axis=1)
-    leakage = sparse.csr_array(divergence * conductances @ divergence.T)
-    excess = laid.volumes - mesh.volumes * (laid.volume / mesh.volume)
-    rel = mesh.volumes / mesh.volume
+    compliance = laid.volumes**2 / (energy.weights * energy.densities(state) * energy.bulk**2)
+    leakage = cell_laplacian(mesh.topology, LEAK * compliance)
+    shares = mesh.volumes / mesh.volume  # only shares count, since the whole is scaled afterwards
 
     def displacement(pressure: Floats) -> Floats:
-        pressure = pressure - rel @ pressure
-        return respond((swell.T @ pressure).reshape(-1, mesh.dim))
+        return respond((swell.T @ (pressure - shares @ pressure)).reshape(-1, mesh.dim))
 
-    def yielding(pressure: Floats) -> Floats:
+    def schur(pressure: Floats) -> Floats:
         change = swell @ displacement(pressure).ravel()
-        return change - rel * change.sum() + leakage @ pressure
+        return change - shares * change.sum() + leakage @ pressure
 
-    shape = leakage.shape
-    precondition = Cholesky(leakage + sparse.diags_array(compliance))
-    n = [0]
-
-    def cb(x):
-        n[0] += 1
-
-    pressure = cg(
-        LinearOperator(shape, yielding, dtype=float),
-        excess,
-        rtol=1e-3,
-        maxiter=30,
-        M=LinearOperator(shape, precondition, dtype=float),
-        callback=cb,
-    )[0]
-    step = -displacement(pressure)
-    for length in 0.5 ** np.arange(12):
+    operator, preconditioner = (
+        LinearOperator(leakage.shape, action, dtype=float)
+        for action in (schur, Cholesky(leakage + sparse.diags_array(compliance)))
+    )
+    step = -displacement(cg(operator, laid.volumes - shares * laid.volume, rtol=1e-3, maxiter=40, M=preconditioner)[0])
+    for length in 0.5 ** np.arange(16):
         trial = Strain.of(mesh, newton.walls.retract(state.points, length * step))
-        if not trial.folded and abs(trial.swelling).max() < max(abs(state.swelling).max(), 0.3) * 1.1:
-            embedding = embedding.at(trial)
-            break
-    embedding.__dict__["info"] = (n[0], float(length))
+        if not trial.folded and (abs(trial.swelling) < np.maximum(abs(state.swelling), 0.2) + 0.4).all():
+            if os.environ.get("V"):
+                print("   len", length, abs(trial.swelling).max(), trial.stretch.max())
+            return embedding.at(trial)
     return embedding
