@@ -212,17 +212,29 @@ class Polytope:
     def bounds(self) -> Floats:
         return frozen(self.frame.to_user(extreme_values(*self.faces)))
 
-    @cached_property
+    @property
     def volume(self) -> float:
-        from scipy.spatial import ConvexHull
+        return self._measures[0] * self.frame.scale**self.dim
 
-        inner = np.ptp(self._corners) if self.dim == 1 else ConvexHull(self._corners).volume
-        return float(inner * self.frame.scale**self.dim)
+    @property
+    def isoperimetric_ratio(self) -> float:
+        """The boundary's area over the volume."""
+        return self._measures[1] / (self._measures[0] * self.frame.scale)
 
     @cached_property
     def diameter(self) -> float:
         farthest = max(np.linalg.norm(self._corners - corner, axis=1).max() for corner in self._corners)
         return float(farthest * self.frame.scale)
+
+    @cached_property
+    def _measures(self) -> tuple[float, float]:
+        """The inner volume and boundary area."""
+        from scipy.spatial import ConvexHull
+
+        if self.dim == 1:
+            return float(np.ptp(self._corners)), 2.0
+        hull = ConvexHull(self._corners)
+        return float(hull.volume), float(hull.area)
 
     @cached_property
     def _corners(self) -> Floats:

@@ -45,7 +45,8 @@ def next_crossing(grid: FacetGrid, point: Vector, direction: Vector, begin: floa
 @inline
 def reach(grid: FacetGrid, point: Vector, direction: Vector) -> float:
     """How many times `direction` a point inside can move before it first leaves."""
-    return next_crossing(grid, point, direction, -OVERLAP, LEAVING)
+    t = next_crossing(grid, point, direction, -OVERLAP, LEAVING)
+    return t if t < np.inf else 0.0  # a start on the boundary can be just outside
 
 
 @inline

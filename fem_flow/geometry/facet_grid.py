@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fem_flow.core.arrays import Floats, Ints
-from fem_flow.core.compiled import Axes, axes, kernel
+from fem_flow.core.compiled import Axes, axes, lean_kernel
 from fem_flow.geometry.vectors import Vector
 
 # An uneven margin, in bins, keeps the grid's lines off the round numbers at which shapes have their faces.
@@ -79,7 +79,7 @@ def _triple(values: np.ndarray, filler: float) -> tuple:
     return (*values.tolist(), filler)[:3]
 
 
-@kernel
+@lean_kernel
 def _file_facets(
     axes: Axes,
     corners: Floats,

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fem_flow.core.arrays import Bools, Floats, Ints
-from fem_flow.core.compiled import inline, kernel
+from fem_flow.core.compiled import inline, lean_kernel
 from fem_flow.core.threads import in_chunks
 from fem_flow.geometry.facet_grid import FacetGrid, facet_grid, facet_records
 from fem_flow.geometry.vectors import Vector, cross, dot, minus, moved, vector
@@ -160,7 +160,7 @@ def _touches(grid: FacetGrid, facet: int, point: Vector, slack: float) -> bool:
     return dot(normal, normal) > 0 and pierces(grid, facet, point, normal)
 
 
-@kernel
+@lean_kernel
 def _mark_bins(grid: FacetGrid, inside: Bools, kinds: Ints) -> None:
     """Carry the answer from the outside along the first axis, through each bin's near wall, anchor and far wall."""
     for i in range(grid.shape[0]):
@@ -176,7 +176,7 @@ def _mark_bins(grid: FacetGrid, inside: Bools, kinds: Ints) -> None:
                     inside[j, k] ^= _separated(grid, owner, anchor, _anchor(grid, (i, j, k), float(wall)))
 
 
-@kernel
+@lean_kernel
 def _contains(membership: Membership, points: Floats, slack: float, inside: Bools) -> None:
     grid = membership.grid
     for n in range(len(points)):

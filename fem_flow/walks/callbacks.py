@@ -9,7 +9,7 @@ import numpy as np
 from numba.extending import is_jitted
 
 from fem_flow.core.arrays import Floats
-from fem_flow.core.compiled import kernel
+from fem_flow.core.compiled import lean_kernel
 from fem_flow.core.dispatch import POINT_FUNCTION, call_at
 from fem_flow.core.errors import InputError
 
@@ -89,7 +89,7 @@ def _wrapped(function: PointFunction, dim: int, is_membership: bool) -> Any:
     return numba.cfunc(POINT_FUNCTION)(log_value)
 
 
-@kernel
+@lean_kernel
 def _call_on_rows(address: int, points: Floats, values: Floats) -> None:
     for n in range(len(points)):
         values[n] = call_at(address, points[n])

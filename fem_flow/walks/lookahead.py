@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fem_flow.core.arrays import Floats, Ints
-from fem_flow.core.compiled import kernel
+from fem_flow.core.compiled import lean_kernel
 from fem_flow.walks.enclosures import Enclosure, dimension, workspace
 from fem_flow.walks.moves import Move, draw, propose
 from fem_flow.walks.stepping import Record, Walkers, jump, show
@@ -72,7 +72,7 @@ class Lookahead:
                 self._depth, self._best_pace = self._depth - (pace >= self._best_pace), 0.0
 
 
-@kernel
+@lean_kernel
 def _grow(
     move: Move, body: Enclosure, walkers: Walkers, tree: Tree, width: int, steps: int, offset: Floats, work: Floats
 ) -> int:
@@ -95,7 +95,7 @@ def _grow(
     return count
 
 
-@kernel
+@lean_kernel
 def _follow(walkers: Walkers, tree: Tree, levels: Floats, record: Record, done: Ints) -> int:
     """Take each chain down its true branch. Return the number of steps that the slowest has made."""
     dim, slowest = walkers.positions.shape[1], tree.reached[0]

@@ -9,6 +9,7 @@ import numpy as np
 from fem_flow.core.arrays import Floats
 from fem_flow.core.errors import InputError
 from fem_flow.geometry.bodies import Ball, Box, Polytope, Torus
+from fem_flow.geometry.domain import Domain
 from fem_flow.geometry.frame import Frame
 from fem_flow.maps.base import Map
 from fem_flow.walks.callbacks import PointFunction, Term, log_target
@@ -26,7 +27,7 @@ class Space:
         self.body = body = body if through is None else _reference(body, through)
         self.terms: list[Term] = []
         self.has_density = log_density is not None
-        self.is_domain = hasattr(body, "region")
+        self.is_domain = isinstance(body, Domain)
         self.is_bounded = True
         if self.is_domain:
             self.frame, self.enclosure = body.frame, Faceted.of_region(body.region)
@@ -47,15 +48,13 @@ class Space:
             self.frame, self.enclosure = Frame.centred(start.shape[-1]), Convex.everywhere(start.shape[-1])
             self.is_bounded = False
             self._take_membership(body)
+        elif isinstance(body, Map):
+            raise InputError("A map is not a body. To walk through the map g, pass g.domain and through=g.")
         else:
-            remedy = (
-                "To walk through a map g, pass g.domain and through=g."
-                if isinstance(body, Map)
-                else (
-                    "Pass a Domain, Ball, Box or Polytope, an object with dim, contains and bounds, or a membership function."
-                )
+            raise InputError(
+                f"Cannot walk in a {type(body).__name__}. Pass a Domain, Ball, Box or Polytope, an object with dim, "
+                "contains and bounds, or a membership function."
             )
-            raise InputError(f"Cannot walk in a {type(body).__name__}. {remedy}")
         if log_density is not None:
             self.terms.append(Term(log_density, is_membership=False))
 
@@ -103,7 +102,7 @@ def _reference(body: Any, through: Map) -> Any:
 
 def _alike(body: Any, domain: Any) -> bool:
     """A map that has been saved, or built on a path, holds its own copy of the domain."""
-    if getattr(body, "dim", None) != domain.dim or not hasattr(body, "boundary") or not hasattr(domain, "boundary"):
+    if not (isinstance(body, Domain) and isinstance(domain, Domain) and body.dim == domain.dim):
         return False
     ours, theirs = (each.frame.to_user(each.boundary[0]) for each in (body, domain))
     return bool(

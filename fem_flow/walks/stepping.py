@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fem_flow.core.arrays import Floats, Ints
-from fem_flow.core.compiled import inline, kernel
+from fem_flow.core.compiled import inline, lean_kernel
 from fem_flow.core.dispatch import call_at
 from fem_flow.core.streams import States
 from fem_flow.walks.enclosures import Enclosure, dimension
@@ -50,7 +50,7 @@ def jump(dim: int, x: Floats, y: Floats) -> float:
     return square
 
 
-@kernel
+@lean_kernel
 def advance(
     move: Move,
     body: Enclosure,
