@@ -3,7 +3,6 @@
 A sweep moves all points at once, from the positions before it, so its result does not depend on the threads.
 """
 
-from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -12,12 +11,13 @@ from fem_flow.core.arrays import Floats
 from fem_flow.core.compiled import Axes, axes, kernel
 from fem_flow.core.progress import report
 from fem_flow.core.threads import in_chunks, in_parallel
-from fem_flow.points.blue.field import field_at
+from fem_flow.points.blue.field import Core, field_at
 from fem_flow.points.blue.neighbours import Neighbours, Tree
 
-WIDTH = {2: 0.64, 3: 0.6}  # of the kernel, in spacings. Narrower kernels crystallise.
-REACH = {2: 3.8, 3: 3.6}
-STEP = 1.25  # times (1 + inertia) over the stiffness of the stiffest mode; a continuum is stable below 2
+WIDTH = {2: 0.74, 3: 0.62}  # of the kernel, in spacings. Narrower ones crystallise, and line up along walls.
+REACH = 3.6
+CORE = {2: Core(1.3, 0.3), 3: Core(1.66, 0.2)}  # Gaussians alone are soft enough to leave a rare close pair
+STEP = 1.1  # times (1 + inertia) over the stiffness of the stiffest mode; a continuum is stable below 2
 LONGEST_MOVE = 0.3  # in spacings
 CHUNK = 16_384
 
@@ -30,39 +30,36 @@ class Stage(NamedTuple):
     inertia: float
 
 
-def anneal(
-    sites: Floats,
-    free: int,
-    stages: tuple[Stage, ...],
-    periodic: bool,
-    rng: np.random.Generator,
-    amend: Callable[[list[Neighbours]], None] | None = None,
-) -> None:
-    """Move the first `free` sites, in place. `amend` may change them after each stage."""
-    dim = sites.shape[1] - 2
-    velocities = np.zeros((free, dim))
-    streams = rng.spawn(-(-free // CHUNK))
-    variance = WIDTH[dim] ** 2 / 2
-    stiffness = 1 / (np.e * variance)  # the greatest |ω|²·|Φ̂(ω)|²
+SCHEDULE = (Stage(5, 5e-4, 0.8), Stage(7, 0, 0.8), Stage(8, 0, 0.6))
 
-    def push(near: Neighbours) -> None:
-        rows = slice(near.first, near.last)
-        noise = streams[near.first // CHUNK].random((near.last - near.first if jolt else 0, dim), np.float32)
-        _push(
-            axes(dim), sites[rows], field_at(sites, near), noise, pull, jolt, stage.inertia, variance, velocities[rows]
-        )
 
-    for done, stage in enumerate(stages):
-        report("Relaxing blue noise", done, len(stages))
+class Dynamics:
+    """Moves the first `free` sites in place. They may be changed between stages."""
+
+    def __init__(self, sites: Floats, free: int, periodic: bool, rng: np.random.Generator) -> None:
+        self._sites, self._periodic, self._dim = sites, periodic, sites.shape[1] - 2
+        self._velocities = np.zeros((free, self._dim))
+        self._streams = rng.spawn(-(-free // CHUNK))
+
+    def run(self, stage: Stage) -> list[Neighbours]:
+        """Make the sweeps, and return the lists that they used."""
+        sites, dim, velocities = self._sites, self._dim, self._velocities
+        variance = WIDTH[dim] ** 2 / 2
+        stiffness = 1 / (np.e * variance)  # the greatest |ω|²·|Φ̂(ω)|²
         pull = STEP * (1 + stage.inertia) / stiffness
         jolt = np.sqrt(12 * stage.temperature * pull * (1 - stage.inertia))  # uniform noise has variance 1/12
-        lists = in_chunks(Tree(sites, REACH[dim], periodic).neighbours, free, CHUNK)
-        for _ in range(stage.sweeps):
+
+        def push(near: Neighbours) -> None:
+            rows, field = slice(near.first, near.last), field_at(sites, near, CORE[dim])
+            noise = self._streams[near.first // CHUNK].random((len(field) if jolt else 0, dim), np.float32)
+            _push(axes(dim), sites[rows], field, noise, pull, jolt, stage.inertia, variance, velocities[rows])
+
+        lists = in_chunks(Tree(sites, REACH, self._periodic).neighbours, len(velocities), CHUNK)
+        for sweep in range(stage.sweeps):
+            report("Relaxing blue noise", sweep, stage.sweeps)
             in_parallel(push, lists)
             _move(axes(dim), sites, velocities)
-        if amend:
-            amend(lists)
-        del lists
+        return lists
 
 
 @kernel

@@ -9,8 +9,9 @@ from scipy.spatial import cKDTree
 
 from fem_flow.core.arrays import Floats, Ints
 from fem_flow.geometry.bodies import Ball
+from fem_flow.points.blue.cells import pattern
 from fem_flow.points.blue.support import Support
-from fem_flow.points.blue.target import Target, find_target, pattern
+from fem_flow.points.blue.target import Target, find_target
 
 SAMPLES = 32
 ROUNDS = 3

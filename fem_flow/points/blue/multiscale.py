@@ -3,22 +3,23 @@
 import numpy as np
 
 from fem_flow.core.arrays import Floats
-from fem_flow.points.blue.annealing import WIDTH, Stage, anneal
+from fem_flow.points.blue.annealing import SCHEDULE, WIDTH, Dynamics, Stage
 from fem_flow.points.blue.curve import along_curve
 from fem_flow.points.blue.neighbours import VARIANCE, new_sites
 from fem_flow.points.blue.refinement import refine
 from fem_flow.points.torus_points import wrapped
 
 COARSEST = 150
-FROM_SCRATCH = (Stage(4, 1e-3, 0.8),) * 10
-EACH_LEVEL = (Stage(6, 5e-4, 0.8), Stage(12, 0, 0.7))
+FROM_SCRATCH: tuple[Stage, ...] = (Stage(4, 1e-3, 0.8),) * 10
 
 
 def multiscale(dim: int, n: int, rng: np.random.Generator) -> Floats:
     if n <= COARSEST:
-        points, stages = rng.random((n, dim)), FROM_SCRATCH + EACH_LEVEL
+        points, stages = rng.random((n, dim)), FROM_SCRATCH + SCHEDULE
     else:
-        points, stages = refine(multiscale(dim, -(-n >> dim), rng), n, rng), EACH_LEVEL
+        points, stages = refine(multiscale(dim, -(-n >> dim), rng), n, rng), SCHEDULE
     sites = new_sites(points.take(along_curve(points), axis=0), n ** (-1 / dim), WIDTH[dim])
-    anneal(sites, n, stages, True, rng)
+    dynamics = Dynamics(sites, n, True, rng)
+    for stage in stages:
+        dynamics.run(stage)
     return wrapped(sites[:, :VARIANCE])

@@ -10,7 +10,7 @@ from fem_flow.points.torus_points import wrapped
 BAND = 0.5  # in cycles per spacing
 GOAL = 1e-13  # mean power in the band
 MAX_STEPS = 40
-STEP, INERTIA = 1.0, 0.1
+STEP, INERTIA = 1.1, 0.15
 HALVED_FROM = 50_000  # larger sets are transformed in two halves, which two threads can share
 
 
@@ -33,7 +33,7 @@ def polish(points: Floats) -> Floats:
     weights = frequencies * (band / (n * np.maximum(squares, 1)))
     weights = np.array([1j * weights[a] - (weights[a + 1] if a + 1 < dim else 0) for a in range(0, dim, 2)])
     # Each transform has one thread, since finufft's own threads sum in an order that varies.
-    options = {"nthreads": 1, "upsampfac": 1.25}
+    options = {"nthreads": 1, "upsampfac": 1.25, "spread_sort": 0}
     analyse, evaluate = getattr(finufft, f"nufft{dim}d1"), getattr(finufft, f"nufft{dim}d2")
     pieces = [np.ascontiguousarray(2 * np.pi * piece.T) for piece in np.array_split(points, 1 + (n >= HALVED_FROM))]
     velocities = [np.zeros_like(angles) for angles in pieces]

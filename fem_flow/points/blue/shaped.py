@@ -10,13 +10,14 @@ import numpy as np
 from fem_flow.core.arrays import Bools, Floats, Ints
 from fem_flow.core.compiled import Axes, axes, kernel
 from fem_flow.core.threads import in_parallel
-from fem_flow.points.blue.annealing import WIDTH, Stage, anneal
+from fem_flow.points.blue.annealing import SCHEDULE, WIDTH, Dynamics, Stage
 from fem_flow.points.blue.fixed import target_with_fixed
 from fem_flow.points.blue.neighbours import GROUP, VARIANCE, Neighbours, new_sites
 from fem_flow.points.blue.support import Support
 from fem_flow.points.blue.target import Target
 
-STAGES = (Stage(8, 2e-3, 0.8), Stage(8, 5e-4, 0.8), Stage(12, 0, 0.7))
+MENDING, MENDING_ROUNDS = Stage(5, 0, 0.5), 4
+UPSET = 1.3  # a kernel that narrows by this factor finds itself among strangers
 SHAKE = 0.25  # in spacings: enough to hide the curve
 
 
@@ -39,17 +40,42 @@ def shaped(support: Support, free: int, fixed: Floats, rng: np.random.Generator)
     )
     sites[first:, VARIANCE] += target.variances
 
-    def amend(lists: list[Neighbours]) -> None:
-        """Bring back the points that have strayed, and fit each kernel to where its point now is."""
-        points, shifts = np.ascontiguousarray(sites[:free, :dim]), np.zeros((free, dim))
+    def amend(sites: Floats, lists: list[Neighbours], cells: Ints) -> Bools:
+        """Bring back strays, and fit each kernel to where its point now is. Tells which points this has upset."""
+        moved = sites[: len(cells)]
+        points, shifts, before = np.ascontiguousarray(moved[:, :dim]), np.zeros((len(cells), dim)), cells.copy()
         strays = support.values(points) == 0
-        wanted = strays | (support.density is not None)
+        wanted = strays | (support.density is not None) | (target.spacings[cells] > usual)
         in_parallel(lambda near: _nearest(axes(dim), sites, near, first, wanted, cells, shifts), lists)
-        sites[:free, VARIANCE] = (width * target.spacings[cells]) ** 2 / 2
-        sites[:free, :dim][strays] = support.pulled_in(points[strays], target.anchors[cells[strays]] + shifts[strays])
+        moved[:, VARIANCE] = (width * target.spacings[cells]) ** 2 / 2
+        moved[strays, :dim] = support.pulled_in(points[strays], target.anchors[cells[strays]] + shifts[strays])
+        return strays | (target.spacings[before] > UPSET * target.spacings[cells])
 
-    anneal(sites, free, STAGES, support.periodic, rng, amend)
+    usual = 1.001 * target.spacings.min()
+    dynamics = Dynamics(sites, free, support.periodic, rng)
+    for stage in SCHEDULE:
+        lists = dynamics.run(stage)
+        upset = amend(sites, lists, cells)
+    for _ in range(MENDING_ROUNDS):  # the upset points and their neighbours settle again, while the rest stand still
+        if not upset.any():
+            break
+        active = _around(lists, upset, free)
+        order = np.concatenate([np.flatnonzero(active), np.flatnonzero(~active)])
+        sites[:free], cells = sites.take(order, axis=0), cells[order]
+        lists = Dynamics(sites, count := int(active.sum()), support.periodic, rng).run(MENDING)
+        upset = amend(sites, lists, cells[:count])
     return np.ascontiguousarray(sites[:free, :dim])
+
+
+def _around(lists: list[Neighbours], chosen: Bools, free: int) -> Bools:
+    """The free points that are listed as neighbours of a chosen one."""
+    around = np.zeros(free, bool)
+    for near in lists:
+        groups = np.zeros(len(near.starts) - 1, bool)
+        groups[np.flatnonzero(chosen[near.first : near.last]) // GROUP] = True
+        listed = near.listed[np.repeat(groups, np.diff(near.starts))]
+        around[listed[listed < free]] = True
+    return around
 
 
 def _strata(target: Target, masses: Floats, count: int) -> tuple[Floats, Ints]:
@@ -77,7 +103,7 @@ def _nearest(
                 gap = 0.0
                 for a in range(len(axes)):
                     gap += (sites[listed[k], a] + periods[images[k], a] - sites[site, a]) ** 2
-                least, best = min(least, gap), np.int64(k) if gap < least else best
+                least, best = min(least, gap), int(np.int64(k)) if gap < least else best
         if best >= 0:
             cells[site] = listed[best] - first
             for a in range(len(axes)):

@@ -8,8 +8,7 @@ from fem_flow.core.arrays import Bools, Floats
 from fem_flow.geometry.bodies import Torus
 from fem_flow.geometry.density import Density, density_at
 from fem_flow.geometry.domain import Domain
-from fem_flow.geometry.region import Region
-from fem_flow.points.memo import once_per_body
+from fem_flow.points.image_density import ImageDensity
 from fem_flow.points.torus_points import wrapped
 from fem_flow.points.warps import direct_warp, simplices_of
 
@@ -20,6 +19,8 @@ class Support:
     def __init__(self, body: Any, density: Density | None) -> None:
         self.body, self.density, self.frame, self.dim = body, density, body.frame, body.dim
         self.periodic = isinstance(body, Torus)
+        self.pixels = density.values.size if isinstance(density, ImageDensity) else 0
+        self.threaded = density is None or self.pixels > 0  # a user's function need not be thread-safe
 
     def to_user(self, points: Floats) -> Floats:
         user = self.frame.to_user(points)
@@ -35,7 +36,7 @@ class Support:
 
     def contains(self, points: Floats) -> Bools:
         if isinstance(self.body, Domain):
-            return _region(self.body).contains(points)  # spares a projection each way
+            return self.body.region.contains(points)  # spares a projection each way
         return self.body.contains(self.to_user(points))
 
     def values(self, points: Floats) -> Floats:
@@ -55,9 +56,3 @@ class Support:
             allowed = self.values(middle) > 0
             inner[allowed], outer[~allowed] = middle[allowed], middle[~allowed]
         return inner
-
-
-@once_per_body
-def _region(domain: Domain) -> Region:
-    """With no slack, so that a point which passes is still inside after its round-off in the user's coordinates."""
-    return Region(*domain.boundary)
