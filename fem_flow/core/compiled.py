@@ -1,26 +1,52 @@
-"""The two ways in which the package compiles a function.
+"""The ways in which the package compiles a function.
 
 A kernel serves every dimension by taking a tuple such as `axes(dim)`. A tuple's length is part of its type, so
 numba compiles one version for each dimension, with the short loops unrolled.
 """
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 import numba
+from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
+from numba.extending import register_jitable
 
 Axes = tuple[int, ...]
 
+_OPTIONS: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True}
 
-def kernel(function: Callable[..., Any]) -> Any:
-    """Compile to machine code that is cached on disk and runs without the GIL."""
-    return numba.njit(function, cache=True, nogil=True, error_model="numpy")
+
+def kernel(function: Callable[..., Any], **options: Any) -> Any:
+    """Compile to machine code that runs without the GIL, and is cached on disk where that is possible."""
+    compiled = numba.njit(function, nogil=True, **_OPTIONS, **options)
+    with suppress(RuntimeError):  # no folder can be written, so each process compiles for itself
+        compiled._cache = _Cache(function)
+    return compiled
+
+
+def lean_kernel(function: Callable[..., Any]) -> Any:
+    """A kernel that allocates nothing, and so can skip reference counts, which are atomic and slow."""
+    return kernel(function, _nrt=False)
 
 
 def inline(function: Callable[..., Any]) -> Any:
     """Compile a small helper into the kernels that call it."""
-    return numba.njit(function, forceinline=True, error_model="numpy")
+    return register_jitable(forceinline=True, **_OPTIONS)(function)
 
 
 def axes(dim: int) -> Axes:
     return tuple(range(dim))
+
+
+class _Cache(FunctionCache):
+    """numba's cache, to which a full disk is no error."""
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        rtsys.initialize(context)  # all that finished code needs; numba would first import its whole compiler
+        return self._load_overload(signature, context)
+
+    def save_overload(self, signature: Any, result: Any) -> None:
+        with suppress(OSError):
+            super().save_overload(signature, result)
