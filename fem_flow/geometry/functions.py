@@ -37,3 +37,12 @@ def values_at(function: Callable[[Floats], ArrayLike], points: Floats, name: str
             f"{name} is {'NaN' if np.isnan(values[where]) else 'infinite'} at {points[where[0]].tolist()}."
         )
     return values
+
+
+def central_differences(function: Callable[[Floats], Floats], points: Floats, step: float) -> Floats:
+    """The derivative of a function, with a last axis for the direction, from one call."""
+    count, dim = points.shape
+    shifts = step * np.concatenate([np.eye(dim), -np.eye(dim)])[:, None]
+    values = function((points + shifts).reshape(-1, dim))
+    ahead, behind = values.reshape(2, dim, count, *values.shape[1:])
+    return np.moveaxis((ahead - behind) / (2 * step), 0, -1)

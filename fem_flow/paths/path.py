@@ -2,31 +2,38 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from fem_flow.core.arrays import Floats, frozen
+from fem_flow.core.limits import MAX_CELLS, checked_count
 from fem_flow.geometry.bodies import Ball
 from fem_flow.geometry.domain import Domain
 from fem_flow.geometry.frame import Frame
 from fem_flow.geometry.mesh import Mesh
 from fem_flow.paths.stage import Stage
+from fem_flow.paths.times import even_times
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class DomainPath:
     """Meshes of one volume, from `reference` at t = 0 to `domain` at t = 1.
 
     The `stages` are in the inner coordinates of `frame`. A new one begins wherever the domain is remeshed.
     A Ball as the reference stands for the polygon or polyhedron inscribed in it, centred at the inner origin.
+    `drift` is the relative change in volume that was scaled away.
     """
 
     stages: tuple[Stage, ...]
     frame: Frame
     reference: Ball | Domain
     domain: Domain
+    drift: float = 0.0
 
     @classmethod
     def from_target(cls, domain: Domain, cells: int | None = None) -> DomainPath:
@@ -34,6 +41,55 @@ class DomainPath:
         from fem_flow.paths.release import path_from_ball
 
         return cls((path_from_ball(domain, cells),), domain.frame, Ball.of_volume(domain.dim, domain.volume), domain)
+
+    @classmethod
+    def from_boundary(
+        cls,
+        boundary: Callable[[float], Any] | Iterable[Any],
+        steps: int = 32,
+        cells: int | None = None,
+        rescale: bool = False,
+    ) -> DomainPath:
+        """The path along which a boundary moves as given.
+
+        `boundary(t)` is a ring or a polygon in 2D, and (vertices, faces) in 3D, with the same vertices at every t.
+        A list of shapes stands for keyframes at equal intervals, between which the vertices move in straight lines.
+        There are at least `steps` steps, on meshes of about `cells` cells. A drift in volume of up to 2% is scaled
+        away; a larger one is refused, unless `rescale` is true.
+        """
+        from fem_flow.paths.prescribed import PrescribedMotion
+
+        motion = PrescribedMotion(boundary, steps, _checked_cells(cells), rescale)
+        return cls._following(motion, motion.grid)
+
+    @classmethod
+    def from_dirichlet(
+        cls,
+        start: Domain,
+        c: Callable[[float, Floats], ArrayLike],
+        steps: int = 32,
+        cells: int | None = None,
+        smoothing: float | None = None,
+    ) -> DomainPath:
+        """The path along which the boundary moves with ∇h_t, where Δh_t = 0 and h_t = c(t, points) on the boundary.
+
+        c must be smooth near the boundary. The motion is stable if Δc ≤ 0; data that make it unstable are refused.
+        A `smoothing` length blurs ∇(c − h) along the boundary. That changes the problem, and makes it well-posed.
+        """
+        from fem_flow.paths.free_boundary import FreeMotion
+
+        return cls._following(FreeMotion(start, c, _checked_cells(cells), smoothing), even_times(steps))
+
+    @classmethod
+    def _following(cls, motion: Any, grid: Floats) -> DomainPath:
+        from fem_flow.paths.march import domain_of, march
+
+        stages = march(motion, grid)
+        return cls(stages, motion.frame, motion.reference, domain_of(stages[-1].mesh(-1), motion.frame), motion.drift)
+
+    def __repr__(self) -> str:
+        steps, cells = len(self.times) - 1, len(self.stages[-1].topology.cells)
+        return f"<DomainPath in {self.domain.dim}D: {steps} steps, {len(self.stages) - 1} remeshings, {cells:,} cells>"
 
     @property
     def times(self) -> Floats:
@@ -44,3 +100,7 @@ class DomainPath:
         """The mesh at each of `times`, in the user's coordinates."""
         inner = [self.stages[0].mesh(0), *(s.mesh(step + 1) for s in self.stages for step in range(s.steps))]
         return tuple(mesh.moved(self.frame.to_user(mesh.points)) for mesh in inner)
+
+
+def _checked_cells(cells: int | None) -> int | None:
+    return None if cells is None else checked_count("cells", cells, MAX_CELLS)

@@ -1,0 +1,77 @@
+"""A finite element velocity on a moving mesh, as a field for the Runge–Kutta integrator."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from fem_flow.core.arrays import Floats, Ints
+from fem_flow.fem.lagrange import LagrangeSpace
+from fem_flow.geometry.mesh import Mesh, spectral_norms
+from fem_flow.geometry.track import track
+
+REACH = 1.0  # a polynomial serves this many cell heights beyond the boundary, where a stage of a step can fall
+
+
+@dataclass(frozen=True, eq=False)
+class MeshField:
+    """v = ∇u @ turn. The vertices' `positions` and the `controls` of u are given at `times`.
+
+    Those are the ends and the middle of each slab. In between, both are quadratic in time.
+    """
+
+    space: LagrangeSpace
+    turn: Floats
+    times: Floats
+    positions: Floats
+    controls: Floats
+
+    def mesh_at(self, time: float) -> Mesh:
+        return Mesh(self.at(self.positions, time), self.space.topology)
+
+    def at(self, table: Floats, time: float) -> Floats:
+        """The row of `positions` or `controls` at any time."""
+        first = 2 * min(max(int(self.times[::2].searchsorted(time)) - 1, 0), len(self.times) // 2 - 1)
+        s = 2 * (time - self.times[first]) / (self.times[first + 2] - self.times[first])
+        if abs(s - round(s)) < 1e-12:
+            return table[first + round(s)]
+        return np.tensordot([(s - 1) * (s - 2) / 2, s * (2 - s), s * (s - 1) / 2], table[first : first + 3], 1)
+
+    def gradient_norms(self, row: int) -> Floats:
+        """The largest ‖∇v‖ in each cell, at one of `times`."""
+        hessians = self.space.corner_hessians(Mesh(self.positions[row], self.space.topology), self.controls[row])
+        return spectral_norms(hessians).max(axis=1)
+
+
+class Tracer:
+    """The field as some particles see it. It remembers their `cells`, from which they are soon found again."""
+
+    def __init__(self, field: MeshField, cells: Ints) -> None:
+        self._field, self.cells = field, cells
+
+    def velocity(self, time: float, points: Floats) -> Floats:
+        return self._derivatives(time, points, False)[1] @ self._field.turn
+
+    def linearised(self, time: float, points: Floats) -> tuple[Floats, Floats]:
+        _, gradients, hessians = self._derivatives(time, points, True)
+        turned = hessians.reshape(-1, points.shape[1]) @ self._field.turn
+        return gradients @ self._field.turn, turned.reshape(hessians.shape).swapaxes(1, 2).copy()
+
+    def confined(self, time: float, points: Floats) -> Floats:
+        """The points, with any that the integrator's error has put outside moved onto the boundary."""
+        vertices, topology = self._field.at(self._field.positions, time), self._field.space.topology
+        weights = track(topology, vertices, points, self.cells)[0]
+        outside = np.flatnonzero(weights.min(axis=1) < 0)
+        weights, points = np.maximum(weights[outside], 0), points.copy()
+        corners = vertices[topology.cells[self.cells[outside]]]
+        points[outside] = np.einsum("ni,nia->na", weights / weights.sum(axis=1, keepdims=True), corners)
+        return points
+
+    def _derivatives(self, time: float, points: Floats, second: bool) -> tuple[Floats, Floats, Floats]:
+        field = self._field
+        weights, slopes = track(field.space.topology, field.at(field.positions, time), points, self.cells)
+        if weights.min(initial=0) < -REACH:
+            weights = np.maximum(weights, -REACH)
+            weights /= weights.sum(axis=1, keepdims=True)
+        return field.space.derivatives(field.at(field.controls, time), self.cells, weights, slopes, second)
