@@ -11,6 +11,9 @@ from fem_flow.maps.storage import read_arrays
 KINDS = {
     "potential": ("potential", "PotentialMap"),
     "elastic": ("elastic", "ElasticMap"),
+    "smooth": ("smooth", "SmoothMap"),
+    "star": ("star", "StarMap"),
+    "density": ("density", "DensityMap"),
 }
 
 
