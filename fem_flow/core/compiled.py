@@ -20,7 +20,7 @@ _OPTIONS: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True}
 
 def kernel(function: Callable[..., Any], **options: Any) -> Any:
     """Compile to machine code that runs without the GIL, and is cached on disk where that is possible."""
-    compiled = numba.njit(function, nogil=True, **_OPTIONS, **options)
+    compiled: Any = numba.njit(function, nogil=True, **_OPTIONS, **options)
     with suppress(RuntimeError):  # no folder can be written, so each process compiles for itself
         compiled._cache = _Cache(function)
     return compiled

@@ -23,3 +23,16 @@ def listening(listener: Listener) -> Iterator[None]:
         yield
     finally:
         _listener.reset(token)
+
+
+@contextmanager
+def within(label: str) -> Iterator[None]:
+    """Put a label, such as the number of a part, before the stages that are reported in this block."""
+    outer = _listener.get()
+
+    def labelled(stage: str, done: int, total: int | None) -> None:
+        if outer:
+            outer(f"{label}: {stage}" if label else stage, done, total)
+
+    with listening(labelled):
+        yield

@@ -1,0 +1,82 @@
+"""--each: one job for each feature of a file, where a feature that fails costs only itself."""
+
+from collections import deque
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import click
+
+from fem_flow.cli.shared import explained, tell
+from fem_flow.cli.workers import cluster, local_processes
+from fem_flow.core.errors import InputError
+from fem_flow.core.progress import report
+from fem_flow.core.threads import thread_count
+from fem_flow.geometry.domain import Domain
+from fem_flow.io.features import Feature, selected
+from fem_flow.io.read import read_features
+
+Job = Callable[[int, Domain], Any]
+
+SOME_FAILED = 3  # the exit status
+
+
+@dataclass
+class Batch:
+    """`features` are keyed by their index in the file."""
+
+    features: dict[int, Feature]
+    workers: int
+    scheduler: str | None
+    failed: set[int] = field(default_factory=set)
+
+    @classmethod
+    def of(cls, shape: Path, choices: dict[str, Any]) -> "Batch":
+        if choices["workers"] and choices["scheduler"]:
+            raise click.UsageError("--workers counts local processes, and does not go with --scheduler.")
+        features = read_features(shape, choices["planar"])
+        chosen = set(features if choices["select"] is None else selected(features, choices["select"]))
+        numbered = {number: feature for number, feature in enumerate(features) if feature in chosen}
+        return cls(numbered, min(choices["workers"] or thread_count(), len(numbered)), choices["scheduler"])
+
+    def run(self, job: Job, ahead: int = 16) -> Iterator[tuple[int, str, Any]]:
+        """Each feature's index, name and result, in the file's order. The result of one that failed is the reason.
+
+        Results wait in memory for their turn, so each worker gets only so many jobs `ahead`.
+        """
+        waiting, started, results = deque(self.features), deque[Future](), 0
+        with cluster(self.scheduler) if self.scheduler else local_processes(self.workers) as (submit, workers):
+            for done, (number, feature) in enumerate(self.features.items()):
+                report("Working through the features", done, len(self.features))
+                while waiting and len(started) < ahead * workers:
+                    following = waiting.popleft()
+                    started.append(submit(_attempt, job, following, self.features[following]))
+                try:
+                    outcome = started.popleft().result()
+                except Exception as error:  # its worker died
+                    outcome = explained(error)
+                if isinstance(outcome, str):
+                    self.fail(number, outcome)
+                else:
+                    results += 1
+                yield number, feature.name, outcome
+        if not results:
+            raise InputError("Every feature failed, so nothing was written.")
+
+    def fail(self, number: int, reason: str) -> None:
+        self.failed.add(number)
+        tell(f"Feature {number} ({self.features[number].name!r}) failed. {reason}")
+
+    def finish(self) -> None:
+        if self.failed:
+            tell(f"{len(self.failed):,} of {len(self.features):,} features failed. The others are written.")
+            click.get_current_context().exit(SOME_FAILED)
+
+
+def _attempt(job: Job, number: int, feature: Feature) -> Any:
+    try:
+        return job(number, feature.domain())
+    except Exception as error:
+        return explained(error)

@@ -1,0 +1,112 @@
+"""What is measured on maps and runs, as plain values for JSON, and the same as a short table."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from fem_flow.core.random import Seed
+from fem_flow.fem.eigen import lipschitz_lower_bound
+from fem_flow.geometry.crossings import first_crossing
+from fem_flow.geometry.domain import Domain
+from fem_flow.geometry.mesh import determinants, spectral_norms
+from fem_flow.maps.chain import ChainMap
+from fem_flow.paths.path import DomainPath
+from fem_flow.points.sample import sample
+
+Facts = dict[str, Any]
+
+PROBES = 10_000
+QUANTILES = ("0.5", "0.9", "0.99")
+MOST_COLUMNS = 3
+
+
+def domain_facts(domain: Domain) -> Facts:
+    return {
+        "dim": domain.dim,
+        "geographic": domain.geographic,
+        "volume": domain.volume,
+        "bounds": domain.bounds.tolist(),
+        "holes": domain.holes,
+        "repairs": list(domain.repairs),
+    }
+
+
+def path_facts(path: DomainPath) -> Facts:
+    overlap = first_overlap(path)
+    return {"time_steps": len(path.times) - 1, "overlaps": overlap is not None, "first_overlap": overlap}
+
+
+def first_overlap(path: DomainPath) -> float | None:
+    """The first of the path's times at which Ω_t overlaps itself. No cell is inverted, so its boundary must cross."""
+    for stage in path.stages:
+        for time, points in zip(stage.times, stage.positions, strict=True):
+            # The two ends are the given domains, where the sides of a slit meet without crossing.
+            if 0 < time < 1 and first_crossing(points, stage.topology.boundary) is not None:
+                return float(time)
+    return None
+
+
+def map_facts(g: ChainMap, rng: Seed = 0, probes: int = PROBES) -> Facts:
+    """The error in det J is the largest at uniform points, and the stretch |J| is given by its quantiles there."""
+    jacobians = g.jacobian(sample(g.reference, probes, rng=rng))
+    stretch = np.quantile(spectral_norms(jacobians), list(map(float, QUANTILES)))
+    return {
+        "cells": len(g.mesh.cells),
+        "one_to_one": g.one_to_one,
+        "probes": probes,
+        "det_error": float(abs(determinants(jacobians) - 1).max()),
+        "stretch_quantiles": dict(zip(QUANTILES, stretch.tolist(), strict=True)),
+    }
+
+
+def lipschitz_facts(g: ChainMap) -> Facts:
+    """A bound above the map's Lipschitz constant, and one below that of any map from the same reference."""
+    reference: Any = g.reference
+    return {"lipschitz_bound": g.lipschitz, "least_lipschitz": lipschitz_lower_bound(g.domain, reference)}
+
+
+def _count(value: float) -> str:
+    return f"{value:,.0f}" if value < 1e7 else f"{value:.1e}"
+
+
+ROWS: dict[str, Callable[[Facts], str]] = {
+    "cells": lambda facts: f"{facts['cells']:,}",
+    "time steps": lambda facts: f"{facts['time_steps']:,}",
+    "Ω_t overlaps itself": lambda facts: f"from t = {facts['first_overlap']:.2f}" if facts["overlaps"] else "no",
+    "det J error, sampled": lambda facts: f"{facts['det_error']:.1e}",
+    "stretch: 50%, 90%, 99%": lambda facts: ", ".join(f"{value:.3g}" for value in facts["stretch_quantiles"].values()),
+    "samples": lambda facts: f"{facts['samples']:,}",
+    "step radius": lambda facts: f"{facts['walk']['radius']:.3g}",
+    "steps of each chain": lambda facts: f"{facts['walk']['steps']:,}",
+    "acceptance": lambda facts: f"{facts['walk']['acceptance']:.2f}",
+    "ESS": lambda facts: f"{min(facts['walk']['ess']):,.0f}",
+    "R-hat": lambda facts: f"{max(facts['walk']['rhat']):.3f}",
+    "elastic map's Lipschitz bound": lambda facts: f"{facts['lipschitz_bound']:.3g}",
+    "no map can be below": lambda facts: f"{facts['least_lipschitz']:.3g}",
+    "steps to mix, bound": lambda facts: _count(facts["certificate"]["steps_bound"]["value"]),
+    "steps to mix, estimate": lambda facts: _count(facts["certificate"]["steps_estimate"]["value"]),
+}
+
+
+def summary(domain: Facts, parts: Sequence[Facts], notes: Sequence[str] = ()) -> str:
+    """A table with a column for each of the largest parts, and a row for each figure that any of them has."""
+    shown, measure = parts[:MOST_COLUMNS], "area" if domain["dim"] == 2 else "volume"
+    table = [[name, *(_cell(row, facts) for facts in shown)] for name, row in ROWS.items()]
+    table = [row for row in table if set(row[1:]) != {"-"}]
+    if len(parts) > 1:
+        shares = [f"{100 * facts['volume'] / domain['volume']:.3g}%" for facts in shown]
+        table[:0] = [["part", *map(str, range(len(shown)))], [f"share of the {measure}", *shares]]
+    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
+    lines = ["  " + "   ".join(map(str.ljust, row, widths)).rstrip() for row in table]
+    heading = f"{measure.capitalize()} {domain['volume']:.6g}{' m²' if domain['geographic'] else ''}"
+    if len(parts) > 1:
+        heading += f" in {len(parts):,} parts" + (f", the largest {len(shown)} shown" if parts[len(shown) :] else "")
+    return "\n".join([heading, *lines, *domain["repairs"], *notes])
+
+
+def _cell(row: Callable[[Facts], str], facts: Facts) -> str:
+    try:
+        return row(facts)
+    except (KeyError, TypeError):  # the figure is absent, or None
+        return "-"
