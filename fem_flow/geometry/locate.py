@@ -7,7 +7,7 @@ from fem_flow.core.compiled import Axes, axes, inline, kernel
 
 BINS_PER_CELL = {2: 12, 3: 6}
 MAX_BINS = 8_000_000
-MAX_SLACK = 1e-6  # as a share of the mesh's extent: cells are listed in every bin that they come this close to
+MAX_SLACK = 3e-4  # as a share of the mesh's extent: cells are listed in every bin that they come this close to
 
 
 class Locator:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -15,7 +14,7 @@ from fem_flow.geometry.topology import Topology
 from fem_flow.maps.shift import Shift
 from fem_flow.maps.storage import Arrays
 
-LEAST_GATE = float(os.environ.get("GATE", 0.4))  # of the weight 1/dim that the face's centre has
+LEAST_GATE = 0.4  # of the weight 1/dim that the face's centre has
 
 
 def gates_between(topology: Topology, corners: Floats) -> Floats:

@@ -6,30 +6,21 @@ makes them exact. Both are affine on finitely many pieces, so the Lipschitz cons
 
 from __future__ import annotations
 
-import os
-from collections.abc import Iterator
 from functools import cached_property
 from math import prod
 
-import numpy as np
-
 from fem_flow.core.arrays import Floats, frozen
-from fem_flow.core.errors import ConvergenceError, InputError
-from fem_flow.core.progress import report
-from fem_flow.fem.cell_graph import CellNetwork
+from fem_flow.core.errors import InputError
 from fem_flow.geometry.bodies import Ball, Box
 from fem_flow.geometry.domain import Domain
-from fem_flow.geometry.refine import bisect, quarter
 from fem_flow.maps.chain import ChainMap
+from fem_flow.maps.correction import exact_leg
 from fem_flow.maps.corrector import CorrectedLeg
-from fem_flow.maps.shift import load
-from fem_flow.paths.balance import balanced
 from fem_flow.paths.choice import as_path
 from fem_flow.paths.embedding import Embedding
 from fem_flow.paths.path import DomainPath
 from fem_flow.paths.planar import in_disk, in_rectangle
 from fem_flow.paths.search import coarse_mesh
-from fem_flow.paths.sharpen import sharpened
 from fem_flow.paths.walls import Pins, Sphere
 
 
@@ -84,55 +75,3 @@ def elastic_map(domain_or_path: Domain | DomainPath, cells: int | None = None, r
     corner = frame.scale * leg.source.points.max(axis=0)
     body = Box(-corner, corner) if reference == "box" else Ball.of_volume(domain.dim, domain.volume)
     return ElasticMap(body, domain, frame, (leg,))
-
-
-def exact_leg(embedding: Embedding, levels: int = 0) -> CorrectedLeg:
-    """Improve an embedding, quarter its cells `levels` times, and correct its volumes."""
-    for attempt, shear in _attempts(embedding):
-        leg, attempt = _corrected(attempt, shear)
-        for _ in range(levels if leg else 0):
-            leg, attempt = _corrected(attempt.refined(*quarter(attempt.mesh)), shear)
-        if leg:
-            return leg
-    raise ConvergenceError("The embedding's volumes could not be made exact. Use potential_map, or more cells.")
-
-
-def _attempts(embedding: Embedding) -> Iterator[tuple[Embedding, float]]:
-    """Embeddings that give up more and more stretch for better volumes, each with the exponent to balance it by."""
-    yield sharpened(embedding), 4.0
-    yield embedding.relaxed([(2, 8), (2, 24)]), 2.0
-    for _ in range(2):
-        embedding = embedding.relaxed([(1, 4), (1, 12)])
-        yield embedding, 1.0
-        length = np.ptp(embedding.points[embedding.mesh.cells], axis=1).max(axis=1)
-        embedding = embedding.refined(*bisect(embedding.mesh, length > np.median(length)))
-
-
-def _corrected(embedding: Embedding, shear: float) -> tuple[CorrectedLeg | None, Embedding]:
-    """Balance the volumes while that helps. The leg is None if the fluxes stay too large for their cells."""
-    target, best, loads = embedding.mesh, (None, embedding), [np.inf]
-    # Flux is sent round the most stretched cells, where it would cost most.
-    network = CellNetwork(target.topology, target.volumes / embedding.strain.stretch**2)
-    stretch = embedding.strain.stretch.max()
-    shear = min(shear, max(1, 8 / np.log(stretch + 1) - 1))
-    for step in range(30):
-        report("Correcting the volumes", step)
-        embedding = balanced(embedding, shear)
-        source = embedding.reference_mesh
-        fluxes = network.fluxes(source.volumes - target.volumes)
-        loads.append(load(target.topology, source.volumes, fluxes).max())
-        if loads[-1] < 0.9:
-            leg = CorrectedLeg.of(source, target, fluxes)
-            if best[0] and leg.stretches[0].max() > best[0].stretches[0].max():
-                break
-            best = leg, embedding
-            if leg.stretches[0].max() < 1.03 * embedding.strain.stretch.max():
-                break
-        if len(loads) > 4 and loads[-1] > 0.7 * loads[-4]:
-            break
-    if os.environ.get("V"):
-        print(
-            f"  shear {shear:.1f} {len(target.cells)} {stretch:.1f}->{embedding.strain.stretch.max():.1f}",
-            np.round(loads[1:], 2),
-        )
-    return best

@@ -86,9 +86,11 @@ class _StoppedLeg:
             self._rest = FlowLeg.of(Stage(stage.topology, np.array([stage.times[self._slabs], time]), positions))
             self.target = self._rest.target
 
-    def carry(self, cells: Ints, weights: Floats) -> None:
-        self._whole.carry(cells, weights, slabs=range(self._slabs))
-        if self._rest:
+    def carry(self, cells: Ints, weights: Floats, backward: bool = False) -> None:
+        if self._rest and backward:
+            self._rest.carry(cells, weights, backward)
+        self._whole.carry(cells, weights, backward, slabs=range(self._slabs))
+        if self._rest and not backward:
             self._rest.carry(cells, weights)
 
 
@@ -118,7 +120,7 @@ class PotentialMap(ChainMap):
         if not (isinstance(t, Real) and 0 <= t <= 1):
             raise InputError(f"t must be a number from 0 to 1, not {t!r}.")
         source, target = self._frames
-        return self._apply(partial(self._forward, legs=self._legs_until(t)), points, source, target.to_user)
+        return self._apply(partial(self._forward, legs=self.legs_until(t)), points, source, target.to_user)
 
     def trajectories(self, points: ArrayLike) -> Iterator[Floats]:
         """Where points of the reference are at each of `path.times` in turn, for the price of one call."""
@@ -132,6 +134,7 @@ class PotentialMap(ChainMap):
                 inner = place(leg.stage.mesh(slab + 1), cells, weights)
                 yield target.to_user(inner)
 
-    def _legs_until(self, time: float) -> list[Any]:
+    def legs_until(self, time: float) -> list[Any]:
+        """The legs of the map that stops at this time."""
         done = [leg for leg in self.legs if leg.stage.times[-1] <= time]
         return done if len(done) == len(self.legs) else [*done, _StoppedLeg(self.legs[len(done)], time)]

@@ -10,8 +10,6 @@ H is the elastic stiffness, B the derivative of the volumes, and L a Laplacian o
 with linear velocities, constant pressures and a penalty on the pressure's jumps.
 """
 
-import os
-
 import numpy as np
 from scipy import sparse
 from scipy.sparse.linalg import LinearOperator, cg
@@ -22,11 +20,16 @@ from fem_flow.fem.solver import Cholesky
 from fem_flow.paths.embedding import Embedding
 from fem_flow.paths.energy import Strain
 
-LEAK = float(os.environ.get("LEAK", 2))  # the weight of L, in units of a cell's own compliance
 
+def balanced(
+    embedding: Embedding, shear: float, leak: float, allowed: Floats | None = None
+) -> tuple[Embedding, Floats | None]:
+    """One such step, with H from the energy of exponent q = `shear`, and L of weight `leak` beside a cell's compliance.
 
-def balanced(embedding: Embedding, shear: float) -> Embedding:
-    """After one such step, with H from the energy of exponent q = `shear`."""
+    Also returns the rough excess that the step means to leave, or None if it had to be cut short. Given that as
+    `allowed`, the next step removes only what the linearisation missed, and so converges as Newton's method does.
+    """
+    allowed = np.zeros(len(embedding.mesh.cells)) if allowed is None else allowed
     mesh, state = embedding.mesh, embedding.strain
     energy, newton = embedding.mechanics
     energy, laid = energy.stiffened(shear, 2 * shear), mesh.moved(state.points)
@@ -35,7 +38,7 @@ def balanced(embedding: Embedding, shear: float) -> Embedding:
     columns = mesh.dim * mesh.cells[:, :, None] + np.arange(mesh.dim)
     swell = sparse.csr_array((entries.ravel(), columns.ravel(), np.arange(0, entries.size + 1, entries[0].size)))
     compliance = laid.volumes**2 / (energy.weights * energy.densities(state) * energy.bulk**2)
-    leakage = cell_laplacian(mesh.topology, LEAK * compliance)
+    leakage = cell_laplacian(mesh.topology, leak * compliance)
     shares = mesh.volumes / mesh.volume  # only shares count, since the whole is scaled afterwards
 
     def displacement(pressure: Floats) -> Floats:
@@ -49,11 +52,11 @@ def balanced(embedding: Embedding, shear: float) -> Embedding:
         LinearOperator(leakage.shape, action, dtype=float)
         for action in (schur, Cholesky(leakage + sparse.diags_array(compliance)))
     )
-    step = -displacement(cg(operator, laid.volumes - shares * laid.volume, rtol=1e-3, maxiter=40, M=preconditioner)[0])
+    excess = laid.volumes - shares * laid.volume - allowed
+    pressure = cg(operator, excess, rtol=1e-3, maxiter=40, M=preconditioner)[0]
+    step = -displacement(pressure)
     for length in 0.5 ** np.arange(16):
         trial = Strain.of(mesh, newton.walls.retract(state.points, length * step))
         if not trial.folded and (abs(trial.swelling) < np.maximum(abs(state.swelling), 0.2) + 0.4).all():
-            if os.environ.get("V"):
-                print("   len", length, abs(trial.swelling).max(), trial.stretch.max())
-            return embedding.at(trial)
-    return embedding
+            return embedding.at(trial), allowed + leakage @ pressure if length == 1 else None
+    return embedding, None

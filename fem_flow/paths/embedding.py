@@ -6,6 +6,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+import numpy as np
+
 from fem_flow.core.arrays import Floats, Ints
 from fem_flow.core.progress import report
 from fem_flow.geometry.mesh import Mesh
@@ -50,6 +52,21 @@ class Embedding:
         for shear, bulk in schedule:
             report("Relaxing the embedding")
             state = newton.relax(energy.stiffened(shear, bulk), state, tolerance, most)
+        return self.at(state)
+
+    def evened(self, schedule: Iterable[tuple[float, float]], most: int = 4) -> Embedding:
+        """Like `relaxed`, with an augmented Lagrangian's update between the pairs, to draw the volumes to their own.
+
+        Only the error's mean around each vertex is fed back: to ask that of every cell would lock the mesh.
+        """
+        (energy, newton), state, mesh = self.mechanics, self.strain, self.mesh
+        bias = np.zeros(len(mesh.cells))
+        for shear, bulk in schedule:
+            report("Relaxing the embedding")
+            state = newton.relax(replace(energy, shear=shear, bulk=bulk, bias=bias), state, 0.02, most)
+            error = state.swelling - np.log(mesh.moved(state.points).volume / mesh.volume)
+            shares = np.repeat(error * mesh.volumes / (mesh.dim + 1), mesh.dim + 1)
+            bias = bias - (np.bincount(mesh.cells.ravel(), shares) / mesh.vertex_volumes)[mesh.cells].mean(axis=1)
         return self.at(state)
 
     def refined(self, mesh: Mesh, halved: Ints) -> Embedding:

@@ -1,28 +1,51 @@
-"""Lower the stretch of an embedding's worst cell, refining the mesh where that helps."""
+"""Candidates for the embedding of least stretch, from the boldest to the surest."""
 
-import os
+from collections.abc import Iterator
 
 import numpy as np
 
-from fem_flow.geometry.refine import bisect
+from fem_flow.core.arrays import Bools
+from fem_flow.geometry.refine import bisect, cell_edges, halve_edges
 from fem_flow.paths.embedding import Embedding
+from fem_flow.paths.walls import Sphere
 
-SCHEDULE = eval(os.environ.get("SCH", "((4.0, 8.0), (8.0, 16.0))"))
-ROUNDS = int(os.environ.get("R", 4))
-MOST_MARKED = 0.05  # of the cells, in one round
+LONGEST_EDGE = 0.08  # in the reference, of a cell that is much stretched
+LONGEST_ARC = 0.02  # of a boundary edge on the circle: the cone map's stretch exceeds 1 by a quarter of its angle
+BOLD_BELOW = 40.0  # past this stretch, high exponents span more decades than Newton's method can bear
 
 
-def sharpened(embedding: Embedding) -> Embedding:
-    best = embedding.relaxed(SCHEDULE, tolerance=0.03, most=15)
-    for _ in range(ROUNDS):
-        stretch = best.strain.stretch
-        marked = stretch >= max(0.7 * stretch.max(), np.quantile(stretch, 1 - MOST_MARKED))
-        finer = best.refined(*bisect(best.mesh, marked))
-        if finer.strain.folded:
+def sharpened(embedding: Embedding) -> Iterator[tuple[Embedding, float]]:
+    """Rivals under high exponents, which nearly minimise the worst stretch. Each has the q to balance it with."""
+    if embedding.strain.stretch.max() > BOLD_BELOW:
+        return
+    embedding = embedding.relaxed([(4, 8)], tolerance=0.03, most=10)
+    for _ in range(2):
+        finer = embedding.refined(*halve_edges(embedding.mesh, _too_long(embedding)))
+        if finer.mesh is embedding.mesh or finer.strain.folded:
             break
-        finer = finer.relaxed(SCHEDULE[-1:], tolerance=0.03, most=10)
-        gain = 1 - finer.strain.stretch.max() / stretch.max()
-        best = finer if gain > 0 else best
-        if gain < 0.02:
-            break
-    return best
+        embedding = finer.relaxed([(4, 8)], tolerance=0.03, most=4)
+    shear = min(4.0, 12 / np.log1p(embedding.strain.stretch.max()) - 1)
+    yield embedding.evened([(8, 16)] * 3 + [(16, 32)] * 3), shear
+    yield embedding.relaxed([(8, 16)], tolerance=0.03, most=15), shear
+
+
+def softened(embedding: Embedding) -> Iterator[tuple[Embedding, float]]:
+    """Fallbacks that give up more and more stretch for better volumes, on finer and finer meshes."""
+    yield embedding.evened([(2, 8)] * 4), 1.5
+    for _ in range(3):
+        embedding = embedding.evened([(1, 4)] * 6)
+        yield embedding, 1.0
+        for _ in range(2):
+            length = np.ptp(embedding.points[embedding.mesh.cells], axis=1).max(axis=1)
+            embedding = embedding.refined(*bisect(embedding.mesh, length > np.median(length)))
+
+
+def _too_long(embedding: Embedding) -> Bools:
+    """Edges that resolve a neck or the circle too coarsely. A neck of the domain is a long strip of the reference."""
+    topology, stretch = embedding.mesh.topology, embedding.strain.stretch
+    lengths = np.linalg.norm(np.diff(embedding.points[topology.edges], axis=1)[:, 0], axis=1)
+    limits = np.full(len(lengths), np.inf)
+    limits[cell_edges(topology)[1][stretch > 0.5 * stretch.max()]] = LONGEST_EDGE
+    if embedding.walls is Sphere and topology.dim == 2:
+        limits[np.isin(topology.edges, topology.boundary_vertices).all(axis=1)] = LONGEST_ARC
+    return lengths > limits

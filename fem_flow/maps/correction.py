@@ -1,0 +1,86 @@
+"""From an embedding to an exact map: balance its volumes until a shift can take up the rest."""
+
+import os
+
+import numpy as np
+
+from fem_flow.core.arrays import Floats
+from fem_flow.core.errors import ConvergenceError
+from fem_flow.core.progress import report
+from fem_flow.fem.cell_graph import CellNetwork
+from fem_flow.geometry.mesh import Mesh
+from fem_flow.geometry.refine import quarter
+from fem_flow.maps.corrector import CorrectedLeg
+from fem_flow.maps.shift import load
+from fem_flow.paths.balance import balanced
+from fem_flow.paths.embedding import Embedding
+from fem_flow.paths.sharpen import sharpened, softened
+
+MOST_LOAD = 0.95
+NEAR_ENOUGH = 1.02  # the corrected stretch, over that of the embedding itself
+
+Result = tuple[CorrectedLeg, Embedding]
+
+
+def exact_leg(embedding: Embedding, levels: int = 0) -> CorrectedLeg:
+    """Improve an embedding, quarter its cells `levels` times, and correct its volumes."""
+    found = []
+    for rival, shear in sharpened(embedding):
+        if found and _stretch(found[0]) <= NEAR_ENOUGH * rival.strain.stretch.max():
+            break
+        if result := _corrected(rival, shear):
+            found.append(result)
+    fallbacks = (_corrected(*fallback) for fallback in softened(embedding))
+    best = min(found, key=_stretch) if found else next(filter(None, fallbacks), None)
+    for _ in range(levels):
+        best = best and _corrected(best[1].refined(*quarter(best[1].mesh)), 2.0)
+    if not best:
+        raise ConvergenceError("The embedding's volumes could not be made exact. Use potential_map, or more cells.")
+    return best[0]
+
+
+def _stretch(result: Result) -> float:
+    return float(result[0].stretches[0].max())
+
+
+def _corrected(embedding: Embedding, shear: float) -> Result | None:
+    """The best of a sequence of balancing steps, or None if the fluxes stay too large for their cells."""
+    target, found, loads = embedding.mesh, [], [np.inf]
+    # Flux is sent round the most stretched cells, where it would cost most.
+    capacities = target.volumes / embedding.strain.stretch**2
+    network, allowed, leak = CellNetwork(target.topology, capacities), None, 2.0
+    s0 = embedding.strain.stretch.max()
+    for step in range(40):
+        report("Correcting the volumes", step)
+        embedding, allowed = balanced(embedding, shear, leak, allowed)
+        source = embedding.reference_mesh
+        fluxes, most = _eased(source, target, network, capacities)
+        loads.append(most)
+        if most < MOST_LOAD:
+            found.append((CorrectedLeg.of(source, target, fluxes), embedding))
+            if _stretch(found[-1]) < NEAR_ENOUGH * embedding.strain.stretch.max() or len(found) > 4:
+                break
+        elif len(loads) > 8 and min(loads[-6:]) > 0.7 * min(loads[:-6]):
+            break
+        if allowed is not None and (most < 0.5 or 0.8 < most / loads[-2] < 1.25):
+            allowed, leak = None, leak / 2  # that aim is met, so take a stricter one
+    if os.environ.get("V"):
+        print(
+            f"  shear {shear:.1f} {len(target.cells)} {s0:.1f}->{embedding.strain.stretch.max():.1f}",
+            np.round(loads[1:], 2).tolist(),
+            [round(_stretch(f), 1) for f in found],
+            flush=True,
+        )
+    return min(found, key=_stretch, default=None)
+
+
+def _eased(source: Mesh, target: Mesh, network: CellNetwork, capacities: Floats) -> tuple[Floats, float]:
+    """Fluxes that make the volumes exact, and the largest load. If a few cells are overloaded, they are spared."""
+    for _ in range(4):
+        fluxes = network.fluxes(source.volumes - target.volumes)
+        loads = load(target.topology, source.volumes, fluxes)
+        if not 0.7 < loads.max() < 3:
+            break
+        capacities = capacities / np.maximum(loads / 0.4, 1) ** 2
+        network = CellNetwork(target.topology, capacities)
+    return fluxes, float(loads.max())
