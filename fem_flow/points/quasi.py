@@ -14,10 +14,9 @@ from fem_flow.maps.base import Map
 from fem_flow.points.pieces import apportion, large_parts, map_of, small_parts
 from fem_flow.points.rejection import Envelope
 from fem_flow.points.sequences import Sequence
-from fem_flow.points.warps import Warp, direct_warp, rejection_warp, simplex_warp
+from fem_flow.points.warps import LEAST_FILL, Warp, direct_warp, rejection_warp, simplex_warp
 
 LEAST_MAPPED = 128  # fewer points gain too little from a map to pay for building it
-LEAST_FILL = 0.01  # of a solid's bounding box, for rejection
 MASS_POINTS = 1 << 17
 
 Batch = tuple[Warp | Envelope, int]
@@ -27,7 +26,7 @@ def quasi_batches(
     body: Any,
     n: int,
     density: Density | None,
-    tolerance: float,
+    tolerance: float | None,
     reject: Callable[[Warp], Warp | Envelope],
     setup: Sequence,
 ) -> list[Batch]:
@@ -37,18 +36,21 @@ def quasi_batches(
         if density is None:
             return warp, count
         onward = _density_map(region, density, tolerance) if count >= LEAST_MAPPED else None
-        return (warp.then(onward) if onward else reject(warp)), count
+        if onward is None:
+            return reject(warp), count
+        # The map knows only the density's mean on each cell, so a few points land where it is zero.
+        return warp.then(onward).keeping(lambda points, _: density_at(density, points) > 0), count
 
     if not isinstance(body, Domain):
         return [weighted(direct_warp(body), body.domain if isinstance(body, Map) else body, n)]
     if n < LEAST_MAPPED:
-        return [weighted(direct_warp(body), None, n)]
+        return [weighted(_even_warp(body, n), None, n)]
 
     parts, pool = large_parts(body), small_parts(body)
     pooled = [simplex_warp(pool[0], body)] if pool else []
     masses = np.array([part.volume for part in parts] + ([pool[1]] if pool else []))
     if density is not None and len(masses) > 1:
-        warps = [direct_warp(part) for part in parts] + pooled
+        warps = [_even_warp(part, 0) for part in parts] + pooled
         values = [
             np.concatenate([density_at(density, points) for points in setup.through(warp, MASS_POINTS)])
             for warp in warps
@@ -63,16 +65,14 @@ def quasi_batches(
 
 
 def _even_warp(part: Domain, count: int) -> Warp:
-    if count < LEAST_MAPPED:
-        return direct_warp(part)
-    if g := map_of(part):
+    if count >= LEAST_MAPPED and (g := map_of(part)):
         return direct_warp(g)
     if part.dim == 3 and (boxed := rejection_warp(part)).acceptance >= LEAST_FILL:
         return boxed
     return direct_warp(part)
 
 
-def _density_map(region: Any, density: Density, tolerance: float) -> Map | None:
+def _density_map(region: Any, density: Density, tolerance: float | None) -> Map | None:
     """The map of a region onto itself that takes uniform points to the density, if one is to be had."""
     if isinstance(region, Box | Torus) and region.dim in (2, 3):
         region = _box_domain(region)

@@ -46,22 +46,11 @@ class Envelope:
 
     def warp(self) -> Warp:
         """The warp with one more coordinate, the height at which a proposal meets the density."""
-        inner = self._warp
-        return replace(
-            inner,
-            width=inner.width + 1,
-            place=lambda cube: inner.place(np.ascontiguousarray(cube[:, :-1])),
-            keep=self._keep,
-            acceptance=inner.acceptance * min(self.mean / self.height, 1.0),
-            threaded=False,
-        )
+        taller = replace(self._warp, width=self._warp.width + 1)
+        return taller.keeping(self._is_under, min(self.mean / self.height, 1.0))
 
-    def _keep(self, points: Floats, cube: Floats) -> Bools:
-        if self._warp.keep is None:
-            values = density_at(self._density, points)
-        else:
-            values, inside = np.zeros(len(points)), self._warp.keep(points, cube[:, :-1])
-            values[inside] = density_at(self._density, points[inside])
+    def _is_under(self, points: Floats, cube: Floats) -> Bools:
+        values = density_at(self._density, points)
         if (largest := values.max()) > self.height:
             if self._given:
                 raise InputError(

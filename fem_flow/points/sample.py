@@ -13,7 +13,7 @@ from fem_flow.core.arrays import Floats
 from fem_flow.core.errors import InputError
 from fem_flow.core.limits import MAX_POINTS, checked_count
 from fem_flow.core.progress import report
-from fem_flow.core.random import Seed, generator
+from fem_flow.core.random import Seed
 from fem_flow.geometry.density import Density
 from fem_flow.maps.base import Map
 from fem_flow.points.image_density import ImageDensity
@@ -33,7 +33,7 @@ def sample(
     rng: Seed = None,
     *,
     density_bound: float | None = None,
-    tolerance: float = 0.01,
+    tolerance: float | None = None,
     fixed: ArrayLike | None = None,
 ) -> Floats:
     """Exactly n points (n, dim) of a body, or of the domain of a map.
@@ -43,7 +43,8 @@ def sample(
     density: a function from (n, dim) points to n values, or a 2D array of values stretched over the body's bounds
         with row 0 at the top. It need not be normalised, and may be zero in places.
     density_bound: a number that the density nowhere exceeds, if one is known. Then no peak can be missed.
-    tolerance: how far "sobol" and "halton" points may be from the density, in total variation.
+    tolerance: how far "sobol" and "halton" points may be from the density, in total variation. By default it
+        is that of `density_map`.
     fixed: for "blue-noise", points to hold in place. They count towards n, and come first.
     """
     draw, dim, _ = _prepare(body_or_map, n, method, density, rng, density_bound, tolerance, fixed)
@@ -58,7 +59,7 @@ def sample_chunks(
     rng: Seed = None,
     *,
     density_bound: float | None = None,
-    tolerance: float = 0.01,
+    tolerance: float | None = None,
     fixed: ArrayLike | None = None,
 ) -> Iterator[Floats]:
     """The points of `sample`, in consecutive arrays. Except for blue noise, memory does not grow with n."""
@@ -75,7 +76,7 @@ def _prepare(
     density: Density | ArrayLike | None,
     rng: Seed,
     bound: float | None,
-    tolerance: float,
+    tolerance: float | None,
     fixed: ArrayLike | None,
 ) -> tuple[Callable[[], Iterator[Floats]], int, bool]:
     """A call that yields the same chunks each time, their dimension, and whether an envelope may yet void them."""
@@ -85,7 +86,7 @@ def _prepare(
     weight = density if density is None or callable(density) else ImageDensity(density, body.bounds)
     if isinstance(weight, ImageDensity):
         bound = float(weight.values.max())
-    sequence = Sequence(method, (int.from_bytes(generator(rng).bytes(16)),))
+    sequence = Sequence.seeded(method, rng)
     if method == "blue-noise":
         from fem_flow.points.blue.sampler import blue_noise
 
@@ -127,7 +128,7 @@ def _check(body: Any, method: str, density: Any, bound: Any, tolerance: Any, fix
         raise InputError("density_bound is a bound on the density, and no density was given.")
     if bound is not None and not (isinstance(bound, Real) and 0 < float(bound) < np.inf):
         raise InputError(f"density_bound must be a positive number, not {bound!r}.")
-    if not (isinstance(tolerance, Real) and 0 < float(tolerance) < 1):
+    if tolerance is not None and not (isinstance(tolerance, Real) and 0 < float(tolerance) < 1):
         raise InputError(f"tolerance must lie between 0 and 1, not {tolerance!r}.")
 
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from fem_flow.core.arrays import Floats
 from fem_flow.core.errors import LimitError
+from fem_flow.core.random import Seed, generator
 from fem_flow.core.threads import in_parallel
 from fem_flow.points.warps import Warp
 
@@ -24,6 +25,10 @@ class Sequence:
 
     method: str
     key: tuple[int, ...]
+
+    @classmethod
+    def seeded(cls, method: str, rng: Seed) -> "Sequence":
+        return cls(method, (int.from_bytes(generator(rng).bytes(16)),))
 
     def branch(self, number: int) -> "Sequence":
         """An independent sequence of the same kind."""

@@ -24,7 +24,7 @@ class Simplices:
         self._guide = (np.searchsorted(self._edges, np.arange(guides) / guides, "right") - 1).astype(np.uint32)
 
     def __call__(self, cube: Floats) -> Floats:
-        """The images of points of [0, 1)^dim. Further columns are ignored."""
+        """The images of points of [0, 1)^dim."""
         dim = self.corners.shape[2]
         points = np.empty((len(cube), dim))
         _place(axes(dim), self.corners, self._edges, self._guide, cube, points)

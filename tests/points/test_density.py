@@ -27,7 +27,7 @@ def test_a_density_that_is_zero_in_places(method):
     assert stats.kstest(x, lambda x: (2 * np.maximum(x - 0.5, 0)) ** 2).statistic < (
         0.03 if method == "uniform" else 0.01
     )
-    assert np.mean(x < 0.5) <= (0.01 if method in ("sobol", "halton") else 0)
+    assert x.min() > 0.5
 
 
 @pytest.mark.parametrize("method", METHODS)

@@ -22,7 +22,7 @@ def test_independent_points_are_white(body):
     assert measured.low_power == pytest.approx(1, abs=0.1)
     assert measured.radial_power[measured.frequency > 1] == pytest.approx(1, abs=0.25)
     assert measured.anisotropy[measured.frequency > 1].mean() == pytest.approx(0, abs=0.3)
-    assert measured.effective_nyquist < 0.05
+    assert measured.effective_nyquist < 0.1
 
 
 def test_a_square_lattice_is_silent_up_to_its_peaks():

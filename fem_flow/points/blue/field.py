@@ -101,8 +101,8 @@ def _add_kernels(
 @inline
 def _bell(square: single) -> single:
     """exp(−square/2) to within 3e-6, as the 16th power of a Taylor polynomial. A call to exp would not vectorise."""
-    t = min(square * single(1 / 32), single(1))
+    t = square * single(1 / 32)
     root = single(1) + t * (single(-1) + t * (single(1 / 2) + t * (single(-1 / 6) + t * single(1 / 24))))
     for _ in range(4):
         root *= root
-    return root
+    return root if t < 1 else single(0)

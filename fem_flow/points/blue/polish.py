@@ -1,5 +1,7 @@
 """On the torus, the lowest frequencies can be removed outright, by moves too small to harm the spacing."""
 
+from functools import reduce
+
 import numpy as np
 
 from fem_flow.core.arrays import Floats
@@ -8,7 +10,7 @@ from fem_flow.core.threads import in_parallel
 from fem_flow.points.torus_points import wrapped
 
 BAND = 0.5  # in cycles per spacing
-GOAL = 1e-13  # mean power in the band
+GOAL = 4e-13  # mean power in the band
 MAX_STEPS = 40
 STEP, INERTIA = 1.1, 0.15
 HALVED_FROM = 50_000  # larger sets are transformed in two halves, which two threads can share
@@ -43,7 +45,9 @@ def polish(points: Floats) -> Floats:
         return analyse(*angles, np.ones(angles.shape[1], complex), shape, eps=accuracy, isign=-1, **options)
 
     def move(piece: int) -> None:
-        pairs = evaluate(*pieces[piece], series, eps=2e-2, isign=1, **options).reshape(len(series), -1)
+        pairs = evaluate(*pieces[piece].astype(np.float32), series, eps=2e-2, isign=1, **options).reshape(
+            len(series), -1
+        )
         for a in range(dim):
             velocities[piece][a] *= INERTIA
             velocities[piece][a] -= STEP * (pairs[a // 2].imag if a % 2 else pairs[a // 2].real)
@@ -52,10 +56,11 @@ def polish(points: Floats) -> Floats:
     power = 1e-4
     for step in range(MAX_STEPS):
         report("Removing low frequencies", step)
-        total = np.sum(in_parallel(transform, pieces), axis=0)
-        power = float(np.mean(abs(total[band]) ** 2) / n)
+        total = reduce(np.add, in_parallel(transform, pieces))
+        total *= band
+        power = float(np.square(total.view(float)).sum() / (n * np.count_nonzero(band)))
         if power <= GOAL:
             break
-        series = weights * total
+        series = np.multiply(weights, total, dtype=np.complex64)
         in_parallel(move, range(len(pieces)))
     return wrapped(np.concatenate(pieces, axis=1).T / (2 * np.pi))

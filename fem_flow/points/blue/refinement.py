@@ -3,7 +3,8 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fem_flow.core.arrays import Floats
+from fem_flow.core.arrays import Floats, Ints
+from fem_flow.core.compiled import Axes, axes, kernel
 from fem_flow.core.errors import InputError
 from fem_flow.core.limits import checked_count
 from fem_flow.core.random import Seed, generator
@@ -24,11 +25,23 @@ def refine(points: ArrayLike, n: int, rng: Seed = None) -> Floats:
     if not count <= n <= count << dim:
         raise InputError(f"{count:,} points refine to between {count:,} and {count << dim:,} points, not to {n:,}.")
     sizes = np.diff(np.arange(count + 1) * n // count)
-    figures = np.zeros((count, 1 << dim, dim))
-    for size in np.unique(sizes):
-        figures[sizes == size, :size] = _figure(size, dim)
-    children = parents[:, None] + figures @ (RADIUS * n ** (-1 / dim) * _turns(count, dim, rng))
-    return wrapped(children[np.arange(1 << dim) < sizes[:, None]])
+    figures = np.zeros((sizes.max() + 1, sizes.max(), dim))
+    for size in (sizes.min(), sizes.max()):
+        figures[size, :size] = RADIUS * n ** (-1 / dim) * _figure(size, dim)
+    return wrapped(_children(axes(dim), parents, sizes, figures, _turns(count, dim, rng)))
+
+
+@kernel
+def _children(axes: Axes, parents: Floats, sizes: Ints, figures: Floats, turns: Floats) -> Floats:
+    children, child = np.empty((sizes.sum(), len(axes))), 0
+    for parent, size in enumerate(sizes):
+        for corner in range(size):
+            for a in range(len(axes)):
+                children[child, a] = parents[parent, a]
+                for b in range(len(axes)):
+                    children[child, a] += turns[parent, a, b] * figures[size, corner, b]
+            child += 1
+    return children
 
 
 def _figure(size: int, dim: int) -> Floats:

@@ -23,48 +23,61 @@ SHAKE = 0.25  # in spacings: enough to hide the curve
 
 def shaped(support: Support, free: int, fixed: Floats, rng: np.random.Generator) -> Floats:
     """`free` points besides the fixed ones, in inner coordinates."""
-    dim, width = support.dim, WIDTH[support.dim]
-    target, held, homes = target_with_fixed(support, free, fixed, rng)
-    points, cells = _strata(target, target.masses - np.bincount(homes, held, len(target.masses)), free)
-    points += SHAKE * target.spacings[cells, None] * rng.standard_normal(points.shape)
-    strays = support.values(points) == 0
-    points[strays] = support.pulled_in(points[strays], target.anchors[cells[strays]])
-
-    order, first = np.argsort(homes, kind="stable"), free + len(fixed)
-    sites = np.concatenate(
-        [
-            new_sites(points, target.spacings[cells], width),
-            new_sites(fixed[order], target.spacings[homes[order]], width, held[order]),
-            new_sites(target.centroids, target.spacings, width, -target.masses),
-        ]
-    )
-    sites[first:, VARIANCE] += target.variances
-
-    def amend(sites: Floats, lists: list[Neighbours], cells: Ints) -> Bools:
-        """Bring back strays, and fit each kernel to where its point now is. Tells which points this has upset."""
-        moved = sites[: len(cells)]
-        points, shifts, before = np.ascontiguousarray(moved[:, :dim]), np.zeros((len(cells), dim)), cells.copy()
-        strays = support.values(points) == 0
-        wanted = strays | (support.density is not None) | (target.spacings[cells] > usual)
-        in_parallel(lambda near: _nearest(axes(dim), sites, near, first, wanted, cells, shifts), lists)
-        moved[:, VARIANCE] = (width * target.spacings[cells]) ** 2 / 2
-        moved[strays, :dim] = support.pulled_in(points[strays], target.anchors[cells[strays]] + shifts[strays])
-        return strays | (target.spacings[before] > UPSET * target.spacings[cells])
-
-    usual = 1.001 * target.spacings.min()
-    dynamics = Dynamics(sites, free, support.periodic, rng)
+    state = _State(support, free, fixed, rng)
+    dynamics = Dynamics(state.sites, free, support.periodic, rng)
     for stage in SCHEDULE:
-        lists = dynamics.run(stage)
-        upset = amend(sites, lists, cells)
-    for _ in range(MENDING_ROUNDS):  # the upset points and their neighbours settle again, while the rest stand still
-        if not upset.any():
+        unsettled = state.amend(dynamics.run(stage))
+    for _ in range(MENDING_ROUNDS):  # those near an amendment settle again, while the rest stand still
+        if not unsettled.any():
             break
-        active = _around(lists, upset, free)
-        order = np.concatenate([np.flatnonzero(active), np.flatnonzero(~active)])
-        sites[:free], cells = sites.take(order, axis=0), cells[order]
-        lists = Dynamics(sites, count := int(active.sum()), support.periodic, rng).run(MENDING)
-        upset = amend(sites, lists, cells[:count])
-    return np.ascontiguousarray(sites[:free, :dim])
+        state.put_first(unsettled)
+        unsettled = state.amend(Dynamics(state.sites, int(unsettled.sum()), support.periodic, rng).run(MENDING))
+    return np.ascontiguousarray(state.sites[:free, :VARIANCE])
+
+
+class _State:
+    """The sites of the free points, of the fixed points and of the target's cells, and the cell of each free point."""
+
+    def __init__(self, support: Support, free: int, fixed: Floats, rng: np.random.Generator) -> None:
+        target, held, homes = target_with_fixed(support, free, fixed, rng)
+        points, cells = _strata(target, target.masses - np.bincount(homes, held, len(target.masses)), free)
+        points += SHAKE * target.spacings[cells, None] * rng.standard_normal(points.shape)
+        strays = support.values(points) == 0
+        points[strays] = support.pulled_in(points[strays], target.anchors[cells[strays]])
+        order, width = np.argsort(homes, kind="stable"), WIDTH[support.dim]
+        self.sites = np.concatenate(
+            [
+                new_sites(points, target.spacings[cells], width),
+                new_sites(fixed[order], target.spacings[homes[order]], width, held[order]),
+                new_sites(target.centroids, target.spacings, width, -target.masses),
+            ]
+        )
+        self._support, self._cells, self._first_cell = support, cells, free + len(fixed)
+        self._anchors, self._variances = target.anchors, self.sites[self._first_cell :, VARIANCE].copy()
+        self.sites[self._first_cell :, VARIANCE] += target.variances
+
+    def amend(self, lists: list[Neighbours]) -> Bools:
+        """Bring back the listed points that have strayed, and fit each kernel to where its point now is.
+
+        Tells which free points are near a change large enough to matter.
+        """
+        support, sites, count = self._support, self.sites, lists[-1].last
+        cells, before = self._cells[:count], sites[:count, VARIANCE].copy()
+        points, shifts = np.ascontiguousarray(sites[:count, :VARIANCE]), np.zeros((count, support.dim))
+        strays = support.values(points) == 0
+        # With no density, all but the widened kernels are alike, and need no search.
+        wanted = strays | (support.density is not None) | (before > 1.001 * self._variances.min())
+        in_parallel(
+            lambda near: _nearest(axes(support.dim), sites, near, self._first_cell, wanted, cells, shifts), lists
+        )
+        sites[:count, VARIANCE] = self._variances[cells]
+        rows = np.flatnonzero(strays)
+        sites[rows, :VARIANCE] = support.pulled_in(points[rows], self._anchors[cells[rows]] + shifts[rows])
+        return _around(lists, strays | (before > UPSET**2 * sites[:count, VARIANCE]), len(self._cells))
+
+    def put_first(self, chosen: Bools) -> None:
+        order = np.concatenate([np.flatnonzero(chosen), np.flatnonzero(~chosen)])
+        self.sites[: len(order)], self._cells = self.sites.take(order, axis=0), self._cells[order]
 
 
 def _around(lists: list[Neighbours], chosen: Bools, free: int) -> Bools:
@@ -73,8 +86,9 @@ def _around(lists: list[Neighbours], chosen: Bools, free: int) -> Bools:
     for near in lists:
         groups = np.zeros(len(near.starts) - 1, bool)
         groups[np.flatnonzero(chosen[near.first : near.last]) // GROUP] = True
-        listed = near.listed[np.repeat(groups, np.diff(near.starts))]
-        around[listed[listed < free]] = True
+        if groups.any():
+            listed = near.listed[np.repeat(groups, np.diff(near.starts))]
+            around[listed[listed < free]] = True
     return around
 
 

@@ -9,10 +9,11 @@ from fem_flow.geometry.bodies import Torus
 from fem_flow.geometry.density import Density, density_at
 from fem_flow.geometry.domain import Domain
 from fem_flow.points.image_density import ImageDensity
+from fem_flow.points.sequences import Sequence
 from fem_flow.points.torus_points import wrapped
-from fem_flow.points.warps import direct_warp, simplices_of
+from fem_flow.points.warps import Warp, direct_warp, inner_warp
 
-BISECTIONS = 5
+BISECTIONS, MAX_BISECTIONS = 5, 30
 
 
 class Support:
@@ -27,11 +28,10 @@ class Support:
         return wrapped(user) if self.periodic else user
 
     def cloud(self, count: int, rng: np.random.Generator) -> tuple[Floats, float]:
-        """About `count` independent points of the body, and its inner volume."""
+        """`count` independent points of the body, and its inner volume."""
         if isinstance(self.body, Domain):
-            return simplices_of(self.body)(rng.random((count, self.dim))), 1.0
-        warp = direct_warp(self.body)
-        points = warp(rng.random((count, self.dim)))
+            return _kept(inner_warp(self.body), count, rng), 1.0
+        points = _kept(direct_warp(self.body), count, rng)
         return self.frame.to_inner(points), self.body.volume / self.frame.scale**self.dim
 
     def contains(self, points: Floats) -> Bools:
@@ -50,9 +50,17 @@ class Support:
 
     def pulled_in(self, strays: Floats, anchors: Floats) -> Floats:
         """Points with a positive density, from anchors that have one, most of the way towards strays that have none."""
-        inner, outer = anchors.copy(), strays.copy()
-        for _ in range(BISECTIONS):
-            middle = (inner + outer) / 2
+        inner, outer, rows = anchors.copy(), strays.copy(), np.arange(len(strays))
+        for done in range(MAX_BISECTIONS):
+            if done >= BISECTIONS:  # go on with those still at their anchor, where two might coincide
+                rows = rows[(inner[rows] == anchors[rows]).all(axis=1)]
+            if not len(rows):
+                break
+            middle = (inner[rows] + outer[rows]) / 2
             allowed = self.values(middle) > 0
-            inner[allowed], outer[~allowed] = middle[allowed], middle[~allowed]
+            inner[rows[allowed]], outer[rows[~allowed]] = middle[allowed], middle[~allowed]
         return inner
+
+
+def _kept(warp: Warp, count: int, rng: np.random.Generator) -> Floats:
+    return np.concatenate(list(Sequence.seeded("uniform", rng).through(warp, count)))
