@@ -37,7 +37,7 @@ def balanced(
     entries = laid.volumes[:, None, None] * laid.gradients
     columns = mesh.dim * mesh.cells[:, :, None] + np.arange(mesh.dim)
     swell = sparse.csr_array((entries.ravel(), columns.ravel(), np.arange(0, entries.size + 1, entries[0].size)))
-    compliance = laid.volumes**2 / (energy.weights * energy.densities(state) * energy.bulk**2)
+    compliance = laid.volumes**2 * energy.compliances(state)
     leakage = cell_laplacian(mesh.topology, leak * compliance)
     shares = mesh.volumes / mesh.volume  # only shares count, since the whole is scaled afterwards
 

@@ -21,6 +21,7 @@ from fem_flow.core.compiled import axes
 from fem_flow.fem.assembly import Pattern
 from fem_flow.geometry.mesh import Mesh
 from fem_flow.paths import strain
+from fem_flow.paths.tension import Tension
 
 WEIGHT_FLOOR = 0.05  # of the mean cell: real outlines force tiny cells, which would otherwise be sacrificed
 
@@ -60,7 +61,10 @@ class Strain:
 
 @dataclass(frozen=True, eq=False)
 class Elasticity:
-    """The energy, with q = `shear`, k = `bulk` and v₀ = `bias`."""
+    """The energy, with q = `shear`, k = `bulk` and v₀ = `bias`.
+
+    A `tension` T multiplies it by exp(T), so that the balance between the two holds at any exponent and stretch.
+    """
 
     rest: Mesh
     pattern: Pattern
@@ -68,6 +72,7 @@ class Elasticity:
     shear: float = 1.0
     bulk: float = 1.0
     bias: Floats | float = 0.0
+    tension: Tension | None = None
 
     @classmethod
     def of(cls, rest: Mesh) -> Elasticity:
@@ -80,22 +85,36 @@ class Elasticity:
         distortion, swelling = self._arguments(state)
         return np.cosh(distortion).sum(axis=0) * np.cosh(swelling)
 
+    def compliances(self, state: Strain) -> Floats:
+        """How much each cell's log volume would yield to a force on it, were the cell alone."""
+        energies = self.weights * self.densities(state)
+        return energies.sum() / (energies * self.bulk**2)
+
     def value(self, state: Strain) -> float:
+        """The logarithm of the energy."""
+        if state.folded:
+            return np.inf
         with np.errstate(over="ignore"):
-            return np.inf if state.folded else float((self.weights * self.densities(state)).sum())
+            elastic = np.log((self.weights * self.densities(state)).sum())
+        return float(elastic + (self.tension.value(state.points) if self.tension else 0))
 
     def derivatives(self, state: Strain) -> tuple[Floats, Floats]:
-        """The gradient (vertices, dim), and a positive Hessian as the dim × dim blocks of `pattern`."""
+        """Of `value`: the gradient (vertices, dim), and a positive Hessian as the dim × dim blocks of `pattern`."""
         dim, q, k = self.rest.dim, self.shear, self.bulk
         distortion, swelling = self._arguments(state)
         cosh, sinh = np.cosh(distortion), np.sinh(distortion)
         shape, slope = cosh.sum(axis=0), q * (sinh - sinh.mean(axis=0))
         size, growth = self.weights * np.cosh(swelling), self.weights * k * np.sinh(swelling)
+        total = (shape * size).sum()
+        size, growth = size / total, growth / total
         first = slope * size + shape * growth
         mixed = slope * growth - q * q / dim * cosh * size
         second = mixed + mixed[:, None] + shape * size * (k * k + (q / dim) ** 2)
         second[range(dim), range(dim)] += q * q * cosh * size
-        gradient, blocks = np.zeros_like(state.points), np.zeros((len(self.pattern.columns), dim, dim))
+        if self.tension:
+            gradient, blocks = self.tension.derivatives(state.points)
+        else:
+            gradient, blocks = np.zeros_like(state.points), np.zeros((len(self.pattern.columns), dim, dim))
         decomposition = state.sigma, state.left, state.turned
         strain.assemble(axes(dim), self.rest.cells, self.pattern.slots, *decomposition, first, second, gradient, blocks)
         return gradient, blocks

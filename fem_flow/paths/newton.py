@@ -1,7 +1,6 @@
 """Projected Newton steps on an elastic energy, with the boundary held by walls."""
 
 from collections.abc import Callable
-from typing import Protocol
 
 import numpy as np
 from scipy import sparse
@@ -11,16 +10,11 @@ from fem_flow.core.errors import ConvergenceError
 from fem_flow.fem.assembly import Pattern
 from fem_flow.fem.solver import Cholesky
 from fem_flow.geometry.mesh import Mesh
-from fem_flow.paths.energy import Strain
+from fem_flow.paths.energy import Elasticity, Strain
+from fem_flow.paths.frames import safe_share
 from fem_flow.paths.walls import Walls
 
 Solve = Callable[[Floats], Floats]
-
-
-class Energy(Protocol):
-    def value(self, state: Strain) -> float: ...
-
-    def derivatives(self, state: Strain) -> tuple[Floats, Floats]: ...
 
 
 class Newton:
@@ -58,7 +52,7 @@ class Newton:
 
         return lambda forces: project(factor(project(forces).ravel()).reshape(forces.shape))
 
-    def step(self, energy: Energy, state: Strain) -> tuple[Strain, float]:
+    def step(self, energy: Elasticity, state: Strain) -> tuple[Strain, float]:
         """The state after one step, and the share of the energy that a full step promised to remove."""
         gradient, blocks = energy.derivatives(state)
         solve = self.inverse(state.points, gradient, blocks)
@@ -68,17 +62,26 @@ class Newton:
             hessian = self.matrix(blocks)
             mode = mode - solve((hessian @ mode.ravel()).reshape(mode.shape))
             direction -= mode * np.vdot(gradient, mode) / np.vdot(mode, hessian @ mode.ravel())
-        promise = -float(np.vdot(gradient, direction)) / (2 * energy.value(state))
+        promise = -float(np.vdot(gradient, direction)) / 2
         return self.search(energy, state, direction), promise
 
-    def search(self, energy: Energy, state: Strain, direction: Floats, longest: float = 64) -> Strain:
+    def free_step(self, energy: Elasticity, state: Strain) -> Strain:
+        """A step with no walls, cut short so that no cell turns over on the straight way to its end."""
+        now = self.rest.moved(state.points)
+        direction = self.inverse(state.points, *(both := energy.derivatives(state)), 1e-7 * now.vertex_volumes)(
+            -both[0]
+        )
+        reach = 4 * safe_share(now, 4 * direction)
+        return self.search(energy, state, min(reach, 1) * direction, max(reach, 1))
+
+    def search(self, energy: Elasticity, state: Strain, direction: Floats, longest: float = 64) -> Strain:
         """Search along a direction, from length 1: back until the energy falls, or on while it does."""
         best, lowest, length, factor = state, energy.value(state), 1.0, 2.0
         while 1e-9 < length <= longest:
             trial = Strain.of(self.rest, self.walls.retract(state.points, length * direction))
             value = energy.value(trial)
             if value < lowest:
-                best, lowest, gain = trial, value, 1 - value / lowest
+                best, lowest, gain = trial, value, lowest - value
                 if gain < 0.03:
                     break
             elif best is not state:
@@ -88,7 +91,7 @@ class Newton:
             length *= factor
         return best
 
-    def relax(self, energy: Energy, state: Strain, tolerance: float, most: int) -> Strain:
+    def relax(self, energy: Elasticity, state: Strain, tolerance: float, most: int) -> Strain:
         """Step until no more than this share of the energy is left to remove."""
         for _ in range(most):
             before, (state, promise) = state, self.step(energy, state)

@@ -42,10 +42,7 @@ def _released(embedding: Embedding) -> list[Floats]:
             rest = aligned(mesh, now)
             if safe_share(now, rest - now.points) == 1:
                 return [*frames, mesh.points]
-        gradient, blocks = energy.derivatives(state)
-        direction = newton.inverse(state.points, gradient, blocks, 1e-6 * now.vertex_volumes)(-gradient)
-        reach = 4 * safe_share(now, 4 * direction)
-        before, state = state, newton.search(energy, state, min(reach, 1) * direction, max(reach, 1))
+        before, state = state, newton.free_step(energy, state)
         if state is before:
             break
         frames.append(state.points)
