@@ -4,10 +4,11 @@ import re
 from collections.abc import Iterable
 
 import numpy as np
+import shapely
 
 from fem_flow.core.arrays import Floats, Ints
 from fem_flow.core.errors import ShapeError
-from fem_flow.geometry.outline import plane_axes, ring_triangles
+from fem_flow.geometry.outline import plane_axes, polygons_in, triangles_in
 
 # Corners are numbered as in meshio, VTK and gmsh, and come before the nodes of higher order.
 SOLID_FACES = {
@@ -68,5 +69,5 @@ def _triangles(points: Floats, faces: Ints) -> Ints:
     triangles = [fans[convex].reshape(-1, 3)]
     for face, normal in zip(faces[~convex], sums[~convex], strict=True):
         flat = points[face] if points.shape[1] == 2 else (points[face] - points[face[0]]) @ plane_axes(normal)
-        triangles.append(face[ring_triangles(flat)])
+        triangles.append(face[triangles_in(polygons_in(shapely.make_valid(shapely.Polygon(flat))), flat)])
     return np.concatenate(triangles)

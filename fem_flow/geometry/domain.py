@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NoReturn
 
@@ -107,7 +108,7 @@ class Domain:
         from fem_flow.geometry.region import Region  # reading a shape needs no numba
 
         frame, boundary = self.frame, self._layout.boundary
-        return Region(boundary.vertices, boundary.facets, frame.slack - frame.margin / frame.scale)
+        return Region(boundary.vertices, boundary.facets, replace(frame, margin=0.0).slack)
 
     def mesh(self, cells: int | None = None) -> Mesh:
         """A mesh of about `cells` well-shaped cells with the same boundary; a detailed boundary calls for more.

@@ -20,7 +20,7 @@ _RUN = 512  # points that are shifted as one row
 class Frame:
     """inner = (user − origin) / scale, where longitude and latitude first go through `projection` to metres.
 
-    `margin` is how far, in metres, the true outline of a projected shape may lie beyond its straight inner edges.
+    `margin` is how far, in the units of `scale`, the shape that the user gave may reach beyond a mesh of it.
     """
 
     origin: Floats
@@ -49,18 +49,16 @@ class Frame:
         return self.projection.to_degrees(plane) if self.projection else plane
 
     def to_arrays(self) -> dict[str, Any]:
-        arrays: dict[str, Any] = {"origin": self.origin, "scale": np.array(self.scale)}
-        if self.projection:
-            arrays |= {"projection": self.projection.to_arrays(), "margin": np.array(self.margin)}
-        return arrays
+        arrays = {"origin": self.origin, "scale": np.array(self.scale), "margin": np.array(self.margin)}
+        return arrays | ({"projection": self.projection.to_arrays()} if self.projection else {})
 
     @classmethod
     def from_arrays(cls, arrays: dict[str, Any]) -> Frame:
-        if "projection" not in arrays:
-            return cls(arrays["origin"], float(arrays["scale"]))
-        from fem_flow.geometry.projection import Projection  # only lon/lat needs numba
+        projection = None
+        if "projection" in arrays:
+            from fem_flow.geometry.projection import Projection  # only lon/lat needs numba
 
-        projection = Projection.from_arrays(arrays["projection"])
+            projection = Projection.from_arrays(arrays["projection"])
         return cls(arrays["origin"], float(arrays["scale"]), projection, float(arrays["margin"]))
 
     @cached_property

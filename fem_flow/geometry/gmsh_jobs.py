@@ -11,7 +11,10 @@ import pygmsh
 
 from fem_flow.core.arrays import Floats, Ints
 
-TRIANGLE, TETRAHEDRON = 2, 4  # gmsh's codes
+# gmsh's codes for cells and for algorithms.
+TRIANGLE, TETRAHEDRON = 2, 4
+FRONTAL_DELAUNAY, BOUNDARY_ONLY = 6, 3
+
 UNSET = 1  # a number of edges to a full turn that no script would ask for
 # For a curved model, by whether it is a solid: edges to a full turn, and the least edge as a share of the extent.
 EDGES_PER_TURN = {False: 128, True: 40}
@@ -25,11 +28,15 @@ def _session(**mesh_options: float) -> Iterator[pygmsh.geo.Geometry]:
     try:
         gmsh.option.setNumber("General.Terminal", 0)
         gmsh.option.setNumber("General.NoPopup", 1)
-        for name, value in mesh_options.items():
-            gmsh.option.setNumber(f"Mesh.{name}", value)
+        _set(**mesh_options)
         yield geometry
     finally:
         gmsh.finalize()
+
+
+def _set(**mesh_options: float) -> None:
+    for name, value in mesh_options.items():
+        gmsh.option.setNumber(f"Mesh.{name}", value)
 
 
 def fill_rings(
@@ -55,32 +62,32 @@ def fill_rings(
             loops = [geometry.add_curve_loop(list(map(line, ring, np.roll(ring, -1)))) for ring in rings]
             geometry.add_plane_surface(loops[0], loops[1:])
         _grade(sizes, largest, grading)
-        mesh = geometry.generate_mesh(dim=2, algorithm=6)
+        mesh = geometry.generate_mesh(dim=2, algorithm=FRONTAL_DELAUNAY)
         triangles = [_cells(TRIANGLE, part + 1) for part in range(len(parts))]
         owners = np.repeat(np.arange(len(parts)), list(map(len, triangles)))
         return mesh.points[:, : vertices.shape[1]], np.concatenate(triangles), owners
 
 
 def fill_surface(
-    vertices: Floats, faces: Ints, sizes: Floats, largest: float | None, grading: float
+    vertices: Floats, shells: list[Ints], sizes: Floats, largest: float | None, grading: float
 ) -> tuple[Floats, Ints]:
-    """New points, and tetrahedra on the vertices and those, inside a surface that stays as it is.
+    """New points, and tetrahedra on the vertices and those, between an outer shell and its cavities, which stay.
 
-    Sizes are as in `fill_rings`. With no `largest`, nothing is refined or improved.
+    Sizes are as in `fill_rings`. With no `largest`, nothing is refined or improved, and cavities are filled too.
     """
-    improve = largest is not None
-    with _session(
-        MeshSizeExtendFromBoundary=0, MeshSizeFromPoints=0, Optimize=improve, OptimizeNetgen=improve, Renumber=0
-    ):
+    with _session(MeshSizeExtendFromBoundary=0, MeshSizeFromPoints=0, Renumber=0):
         # pygmsh has no way to give a surface by its triangles.
-        surface = gmsh.model.addDiscreteEntity(2)
-        gmsh.model.mesh.addNodes(2, surface, np.arange(len(vertices)) + 1, vertices.ravel())
-        gmsh.model.mesh.addElementsByType(surface, TRIANGLE, [], faces.ravel() + 1)
-        gmsh.model.geo.addVolume([gmsh.model.geo.addSurfaceLoop([surface])])
+        surfaces = [gmsh.model.addDiscreteEntity(2) for _ in shells]
+        gmsh.model.mesh.addNodes(2, surfaces[0], np.arange(len(vertices)) + 1, vertices.ravel())
+        for surface, faces in zip(surfaces, shells, strict=True):
+            gmsh.model.mesh.addElementsByType(surface, TRIANGLE, [], faces.ravel() + 1)
+        gmsh.model.geo.addVolume([gmsh.model.geo.addSurfaceLoop([surface]) for surface in surfaces])
         gmsh.model.geo.synchronize()
-        if largest is not None:
-            gmsh.option.setNumber("Mesh.MeshSizeMax", largest)
-            for vertex in vertices.tolist():
+        if largest is None:
+            _set(Algorithm3D=BOUNDARY_ONLY, Optimize=0)
+        else:
+            _set(MeshSizeMax=largest, Optimize=1, OptimizeNetgen=1)
+            for vertex in vertices.tolist():  # the size field measures from points of the model
                 gmsh.model.geo.addPoint(*vertex)
             gmsh.model.geo.synchronize()
             _grade(sizes, largest, grading)
@@ -91,7 +98,7 @@ def fill_surface(
 def read_mesh(file: str) -> tuple[Floats, list[tuple[str, Ints]]]:
     """The points of an MSH file, and its blocks of cells under meshio's names."""
     with _session():
-        gmsh.merge(file)
+        gmsh.open(file)
         gmsh.model.mesh.renumberNodes()
         return _points(), _blocks(gmsh.model.getEntities(gmsh.model.getDimension()))
 
@@ -99,7 +106,7 @@ def read_mesh(file: str) -> tuple[Floats, list[tuple[str, Ints]]]:
 def read_model(file: str) -> tuple[Floats, list[tuple[str, Ints]]]:
     """As `read_mesh`, for a script or a CAD file: cells on its solids' boundaries, or else on its surfaces."""
     with _session(MeshSizeFromCurvature=UNSET):
-        gmsh.merge(file)
+        gmsh.open(file)
         dim = gmsh.model.getDimension()
         if dim == 3 and len(solids := gmsh.model.occ.getEntities(3)) > 1 and not gmsh.model.getPhysicalGroups(3):
             gmsh.model.occ.fuse(solids[:1], solids[1:])

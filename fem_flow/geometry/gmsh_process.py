@@ -23,6 +23,10 @@ LIBRARIES = (
 )
 
 
+class GmshError(MeshingError):
+    """gmsh ran, but did not do the job."""
+
+
 class _Child:
     def __init__(self) -> None:
         self._process = subprocess.Popen(
@@ -49,7 +53,7 @@ class _Child:
             return pickle.load(self._process.stdout)
         except (EOFError, OSError, pickle.UnpicklingError) as error:
             self.stop()
-            raise MeshingError(f"gmsh crashed, or did not finish in {seconds:.0f} s.") from error
+            raise GmshError(f"gmsh crashed, or did not finish in {seconds:.0f} s.") from error
         except BaseException:
             self.stop()
             raise
@@ -73,12 +77,14 @@ def call_gmsh(job: str, *arguments: Any, seconds: float) -> Any:
         if child is None or not child.alive:
             child = _Child()
         outcome, value = child.ask((job, arguments), seconds)
+        if outcome != "done":
+            child.stop()  # after an error, gmsh keeps state that would spoil the next job
     finally:
         pool.put(child)
     if outcome == "missing":
         raise MeshingError(f"gmsh does not load: {value}. On Debian or Ubuntu, run: apt-get install {LIBRARIES}")
     if outcome == "failed":
-        raise MeshingError(f"gmsh failed: {value}")
+        raise GmshError(f"gmsh failed: {value}")
     return value
 
 

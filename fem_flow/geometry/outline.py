@@ -5,7 +5,7 @@ import shapely
 from numpy.typing import NDArray
 
 from fem_flow.core.arrays import Floats, Ints
-from fem_flow.geometry.boundary import Boundary, compacted
+from fem_flow.geometry.boundary import Boundary
 from fem_flow.geometry.mesh import Mesh
 
 Geometries = NDArray[np.object_]
@@ -67,15 +67,13 @@ def enclosed(vertices: Floats, edges: Ints) -> Geometries:
 
 def triangulated(boundary: Boundary) -> Mesh:
     """The constrained Delaunay triangulation, which adds no vertex."""
-    triangles = shapely.constrained_delaunay_triangles(to_polygons(boundary))
-    cells = _numbers(shapely.get_coordinates(triangles), boundary.vertices).reshape(-1, 4)[:, :3]
-    return Mesh.from_cells(*compacted(boundary.vertices, cells))
+    return Mesh.from_cells(boundary.vertices, triangles_in(to_polygons(boundary), boundary.vertices))
 
 
-def ring_triangles(ring: Floats) -> Ints:
-    """Triangles that cover a ring, as rows of its corners."""
-    triangles = shapely.constrained_delaunay_triangles(polygons_in(shapely.make_valid(shapely.Polygon(ring))))
-    return _numbers(shapely.get_coordinates(triangles), ring).reshape(-1, 4)[:, :3]
+def triangles_in(polygons: Geometries, vertices: Floats) -> Ints:
+    """Anticlockwise triangles that cover valid polygons, as rows of `vertices`, which hold every corner."""
+    triangles = shapely.orient_polygons(shapely.constrained_delaunay_triangles(polygons))
+    return _numbers(shapely.get_coordinates(triangles), vertices).reshape(-1, 4)[:, :3]
 
 
 def plane_axes(normal: Floats) -> Floats:
@@ -83,6 +81,12 @@ def plane_axes(normal: Floats) -> Floats:
     first = np.cross(normal, np.eye(3)[abs(normal).argmin()])
     axes = np.column_stack([first, np.cross(normal, first)])
     return axes / np.linalg.norm(axes, axis=0)
+
+
+def in_plane(vertices: Floats, rim: Ints, normal: Floats) -> tuple[Ints, Floats, Ints]:
+    """The vertices that the edges round a flat patch in space use, their coordinates in its plane, and the edges."""
+    used, edges = np.unique(rim, return_inverse=True)
+    return used, (vertices[used] - vertices[used[0]]) @ plane_axes(normal), edges
 
 
 def projections(points: Floats, starts: Floats, ends: Floats) -> tuple[Floats, Floats]:

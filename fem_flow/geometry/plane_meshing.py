@@ -1,17 +1,19 @@
 """Triangle meshes of polygons."""
 
+from contextlib import suppress
+
 import numpy as np
 
-from fem_flow.core.errors import MeshingError
 from fem_flow.geometry.boundary import Boundary, facet_sizes
-from fem_flow.geometry.gmsh_process import call_gmsh
+from fem_flow.geometry.gmsh_process import GmshError, call_gmsh
 from fem_flow.geometry.mesh import Mesh
-from fem_flow.geometry.outline import rings_of
+from fem_flow.geometry.outline import rings_of, triangulated
 from fem_flow.geometry.refine import quarter
 from fem_flow.geometry.sizing import GRADING, SizeField, feature_sizes, shortest_edges, subdivided
 
 DEFAULT_CELLS = 2_000
 MOST_FROM_GMSH = 30_000  # finer meshes are made by quartering cells, which is many times faster
+HAIR_WIDTH = 1e-3  # in mesh sizes: a shape this thin on average has no room for inner vertices
 EQUILATERAL_AREA = np.sqrt(3) / 4
 
 
@@ -29,15 +31,25 @@ def mesh_by_count(boundary: Boundary, cells: int | None) -> Mesh:
 
 def mesh_by_size(boundary: Boundary, size: float, keep: bool = False) -> Mesh:
     """Triangles with edges up to `size`, graded down to the outline's detail. `keep` leaves its edges whole."""
+    vertices, edges, area = boundary.vertices, boundary.facets, boundary.part_volumes.sum()
+    hair = area / facet_sizes(vertices, edges).sum() < HAIR_WIDTH * size
     if not keep:
-        field = SizeField(boundary.vertices, feature_sizes(boundary.vertices, boundary.facets, size), size)
-        boundary = subdivided(boundary, field)
-    vertices, edges = boundary.vertices, boundary.facets
-    sizes = np.minimum(size, 1.4 * shortest_edges(vertices, edges))
-    area = boundary.part_volumes.sum()
-    seconds = 30 + 1e-3 * area / size**2 + 1e-2 * len(edges)
-    points, cells, _ = call_gmsh("fill_rings", vertices, rings_of(boundary), sizes, size, GRADING, seconds=seconds)
-    mesh = Mesh.from_cells(points, cells)
-    if not abs(mesh.volume / area - 1) < 1e-9:
-        raise MeshingError("gmsh did not fill the outline.")
-    return mesh
+        sizes = np.full(len(vertices), size) if hair else feature_sizes(vertices, edges, size)
+        boundary = subdivided(boundary, SizeField(vertices, sizes, size))
+    if hair:
+        return triangulated(boundary)
+    with suppress(GmshError):
+        mesh = _by_gmsh(boundary, size)
+        if abs(mesh.volume / area - 1) < 1e-9 and len(mesh.topology.boundary) == len(boundary.facets):
+            return mesh
+    # gmsh gives up on features near the limit of its precision. Cells from the outline alone are poorer, but exact.
+    return triangulated(boundary)
+
+
+def _by_gmsh(boundary: Boundary, size: float) -> Mesh:
+    sizes = np.minimum(size, 1.4 * shortest_edges(boundary.vertices, boundary.facets))
+    seconds = 30 + 1e-3 * boundary.part_volumes.sum() / size**2 + 1e-2 * len(boundary.facets)
+    points, cells, _ = call_gmsh(
+        "fill_rings", boundary.vertices, rings_of(boundary), sizes, size, GRADING, seconds=seconds
+    )
+    return Mesh.from_cells(points, cells)

@@ -104,8 +104,7 @@ def _refuse_tangle(segments: Floats, place: Place) -> None:
     """Scattered points, taken as a ring, cross far too often to be cut into faces."""
     lines = shapely.linestrings(segments)
     tree, count = shapely.STRtree(lines), 0
-    batches = np.split(lines, [16, *range(256, len(lines), 256)])
-    for batch in batches:
+    for batch in np.split(lines, 2 ** np.arange(len(lines).bit_length())):  # small at first, to refuse early
         mine, other = tree.query(batch, predicate="crosses")
         if (count := count + len(mine)) > 2 * MOST_CROSSINGS:
             point = shapely.get_coordinates(shapely.intersection(batch[mine[0]], lines[other[0]]))[0]

@@ -19,7 +19,10 @@ from fem_flow.geometry.ellipsoid import Ellipsoid
 from fem_flow.geometry.frame import Frame
 from fem_flow.geometry.layout import Layout
 from fem_flow.geometry.mesh import Mesh
-from fem_flow.geometry.polygon_repair import NO_AREA, tidy_boundary, valid_region
+from fem_flow.geometry.polygon_repair import NO_AREA, tidy_boundary, untangled, valid_region
+from fem_flow.geometry.surface import shells_of, wound_alike
+from fem_flow.geometry.surface_remeshing import COPLANAR
+from fem_flow.geometry.topology import Topology
 
 KINDS = "a shapely polygon, an (n, 2) ring, (vertices, faces), or a mesh from trimesh, meshio or scikit-fem"
 LARGEST_COORDINATE, LEAST_EXTENT = 1e60, 1e-60  # so that products of four lengths stay within float64
@@ -49,7 +52,7 @@ def layout_of(shape: Any, ellipsoid: Ellipsoid | None = None) -> Layout:
     if simplices.shape[1] == points.shape[1]:
         return _of_surface(frame, points, simplices).normalised()
     layout = _of_mesh(frame, Mesh.from_cells(points, _once_each(simplices)))
-    return (layout if mesh.keep else Layout(frame, layout.boundary)).normalised()
+    return (layout if mesh.keep else Layout(layout.frame, layout.boundary)).normalised()
 
 
 def place(point: Floats) -> str:
@@ -184,7 +187,18 @@ def _of_surface(frame: Frame, vertices: Floats, faces: Ints) -> Layout:
     from fem_flow.geometry.surface_repair import solid_boundary  # only solids need numba
 
     boundary, repairs = solid_boundary(vertices, faces, lambda point: place(frame.to_user(point)))
-    return Layout(frame, boundary, repairs=tuple(repairs))
+    margin = 2 * COPLANAR * float(np.ptp(vertices, axis=0).max())  # meshing flattens faces that are all but coplanar
+    return Layout(replace(frame, margin=margin), boundary, repairs=tuple(repairs))
+
+
+def _rim(mesh: Mesh) -> Ints:
+    """The edges round each sheet of triangles, anticlockwise. A triangle that folds back counts against the sheet."""
+    if not mesh.volume > 0:
+        raise ShapeError(NO_AREA)
+    cells = wound_alike(mesh.cells)
+    sheets = shells_of(cells)
+    clockwise = np.bincount(sheets, Mesh(mesh.points, Topology(cells)).volumes) < 0
+    return Topology(np.where(clockwise[sheets, None], cells[:, ::-1], cells)).boundary
 
 
 def _of_mesh(frame: Frame, mesh: Mesh) -> Layout:
@@ -193,11 +207,7 @@ def _of_mesh(frame: Frame, mesh: Mesh) -> Layout:
     if mesh.dim == 3:
         layout = _of_surface(frame, mesh.points, facets)
     else:
-        cover = outline.enclosed(mesh.points, facets) if outline.is_noded(mesh.points, facets) else np.empty(0, object)
-        if not abs(shapely.area(cover).sum() - mesh.volume) < 1e-9 * mesh.volume:
-            cover = valid_region(shapely.polygons(mesh.points[mesh.cells[mesh.volumes > 0]]), place)[0]
-        rim = outline.from_polygons(cover)
-        layout = Layout(frame, tidy_boundary(rim.vertices, rim.facets))
+        layout = Layout(frame, tidy_boundary(*untangled(mesh.points, _rim(mesh))))
     boundary = layout.boundary
     volume_ratio = boundary.part_volumes.sum() / mesh.volume
     surface_ratio = facet_sizes(boundary.vertices, boundary.facets).sum() / facet_sizes(mesh.points, facets).sum()

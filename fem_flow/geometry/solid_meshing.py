@@ -38,7 +38,13 @@ def _filled(boundary: Boundary, size: float | None) -> Mesh:
         vertices, edges = boundary.vertices[used], half_edges(faces)
         sizes = np.bincount(edges[:, 0], facet_sizes(vertices, edges)) / np.bincount(edges[:, 0])
         seconds = 60 + 1e-2 * len(faces) + (1e-2 * volume / size**3 if size else 0)
-        inner, tetrahedra = call_gmsh("fill_surface", vertices, faces, sizes, size, GRADING, seconds=seconds)
+        shells = np.split(faces, np.flatnonzero(np.diff(boundary.shells[rows])) + 1)
+        inner, tetrahedra = call_gmsh("fill_surface", vertices, shells, sizes, size, GRADING, seconds=seconds)
+        if len(shells) > 1 and size is None:
+            from fem_flow.geometry.region import Region  # importing a domain needs no numba
+
+            centres = np.concatenate([vertices, inner])[tetrahedra].mean(axis=1)
+            tetrahedra = tetrahedra[Region(vertices, faces).contains(centres)]
         points.append(inner)
         cells.append(np.concatenate([used, count + np.arange(len(inner))])[tetrahedra])
         count += len(inner)

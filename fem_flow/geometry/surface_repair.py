@@ -5,14 +5,15 @@ from scipy.spatial import KDTree
 
 from fem_flow.core.arrays import Floats, Ints
 from fem_flow.core.errors import ShapeError
-from fem_flow.geometry.boundary import Boundary, compacted, representatives
+from fem_flow.geometry import outline
+from fem_flow.geometry.boundary import Boundary, compacted, components, representatives
 from fem_flow.geometry.crossings import first_crossing
-from fem_flow.geometry.outline import projections
 from fem_flow.geometry.polygon_repair import Place
 from fem_flow.geometry.surface import area_normals, edge_numbers, half_edges, nested, shells_of, twin_pairs, wound_alike
 
 WELD = 1e-8  # as a share of the extent: vertices this close are one
 FLAT = 3e-7  # a face this low has no area, to the precision of float32
+LEVEL = 1e-4  # radians between the planes of faces that count as one
 NO_VOLUME = "The surface encloses no volume. Give a closed surface, or a flat mesh with z = 0."
 
 
@@ -26,7 +27,7 @@ def solid_boundary(vertices: Floats, faces: Ints, place: Place) -> tuple[Boundar
     repairs = [f"{len(faces) - count} faces were split to close cracks."] if len(faces) > count else []
     _require_closed(vertices, faces, place)
     faces = wound_alike(faces)
-    vertices, faces = compacted(vertices, _without_flat_faces(vertices, faces, FLAT * extent))
+    vertices, faces = compacted(vertices, _unfolded(vertices, _without_flat_faces(vertices, faces, FLAT * extent)))
     if (point := first_crossing(vertices, faces)) is not None:
         raise ShapeError(
             f"The surface intersects itself at {place(point)}. Repair it there, or unite the bodies that meet."
@@ -67,7 +68,7 @@ def _stitched(vertices: Floats, faces: Ints, tolerance: float) -> Ints:
         loose, (tails, heads) = np.unique(ends), vertices[ends.T]
         near = KDTree(vertices[loose]).query((tails + heads) / 2, k=np.arange(min(8, len(loose))) + 1)[1]
         side, vertex = np.repeat(np.arange(len(sides)), near.shape[1]), loose[near.ravel()]
-        along, distance = projections(vertices[vertex], tails[side], heads[side])
+        along, distance = outline.projections(vertices[vertex], tails[side], heads[side])
         foreign = (faces[sides[side] // 3] != vertex[:, None]).all(axis=1)
         hits = np.flatnonzero(foreign & (distance <= tolerance) & (along > 0) & (along < 1))
         if not len(hits):
@@ -110,6 +111,24 @@ def _without_flat_faces(vertices: Floats, faces: Ints, tolerance: float) -> Ints
             break
         faces = _distinct(merged[faces])
     return faces
+
+
+def _unfolded(vertices: Floats, faces: Ints) -> Ints:
+    """Triangulate anew each flat patch that folds over in its plane, as a concave face does when cut into a fan."""
+    normals, pairs = area_normals(vertices, faces), twin_pairs(faces)
+    first, second = normals[pairs.T // 3]
+    products = np.einsum("ij,ij->i", first, second)
+    level = np.linalg.norm(np.cross(first, second), axis=1) < LEVEL * abs(products)
+    patches, on_rim = components(len(faces), pairs[level] // 3), np.ones(faces.size, bool)
+    on_rim[pairs[patches[pairs[:, 0] // 3] == patches[pairs[:, 1] // 3]]] = False
+    rims, owners = half_edges(faces)[on_rim], np.repeat(patches, 3)[on_rim]
+    redone, fresh = [], []
+    for patch in np.intersect1d(patches[pairs[level & (products < 0), 0] // 3], owners):
+        used, flat, edges = outline.in_plane(vertices, rims[owners == patch], normals[patches == patch].sum(axis=0))
+        if outline.is_noded(flat, edges):
+            redone.append(patch)
+            fresh.append(used[outline.triangles_in(outline.enclosed(flat, edges), flat)])
+    return np.concatenate([faces[~np.isin(patches, redone)], *fresh])
 
 
 def _require_closed(vertices: Floats, faces: Ints, place: Place) -> None:

@@ -66,7 +66,7 @@ def _safe_statement(tokens: list[str], file: Path, folder: Path, depth: int) -> 
                 return f'{before}ShapeFromFile("{_copied(source, folder)}");'
             if source.suffix.lower() in CAD_SUFFIXES | {".stl"} or is_gmsh_mesh(source):
                 return f'{before}Merge "{_copied(source, folder)}";'
-            return before + safe_script(source, folder, depth + 1)
+            return before + safe_script(source, folder, depth + 1).replace("\n", " ")  # keeps the lines' numbers
     return "".join(tokens)
 
 

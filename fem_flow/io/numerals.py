@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Iterable
+from unicodedata import normalize
 
 from fem_flow.core.errors import FileError
 
-_PLAIN = str.maketrans({"−": "-", "–": "-", "\u00a0": " ", "\u202f": " ", "\u2009": " ", "’": "'", "°": None})
+_PLAIN = str.maketrans({"−": "-", "–": "-", "’": "'", "°": None})
 _NUMERALS = {
     mark: re.compile(
         rf"[+-]?(((\d+|[1-9]\d?\d?([{other}' ]\d\d\d)+)([{mark}]\d*)?|[{mark}]\d+)(e[+-]?\d+)?|nan|inf|infinity)",
@@ -17,7 +18,7 @@ _NUMERALS = {
 
 def number(cell: str, mark: str) -> float | None:
     """The value of a cell under this decimal mark, or None if it is not a number."""
-    text = cell.translate(_PLAIN).strip()
+    text = normalize("NFKC", cell).translate(_PLAIN).strip()
     if not _NUMERALS[mark].fullmatch(text):
         return None
     return float(re.sub(r"[,' ]", "", text) if mark == "." else re.sub(r"[.' ]", "", text).replace(",", "."))

@@ -23,8 +23,7 @@ def read_geojson(file: Path, planar: bool) -> list[Feature]:
     """Longitude and latitude, unless the file names another system or its coordinates are out of range."""
     document = json.loads(file.read_bytes())
     members = list(_members(document))
-    with np.errstate(invalid="ignore"):  # NaN is refused later, by name
-        shapes = [geometry_of(member["geometry"]) if member["geometry"] else None for member in members]
+    shapes = [_geometry(member["geometry"], number) for number, member in enumerate(members)]
     if planar:
         ellipsoid = None
     elif isinstance(document, dict) and (crs := document.get("crs")):
@@ -95,10 +94,18 @@ def _members(node: Any) -> Iterator[dict[str, Any]]:
             yield from _members(item)
     elif not isinstance(node, dict) or node.get("type") in (None, "Topology"):
         raise FileError('It is JSON, but not GeoJSON: it needs a "type" such as "Polygon" or "FeatureCollection".')
-    elif node["type"] == "FeatureCollection":
+    elif node["type"].lower() == "featurecollection":
         yield from _members(node["features"])
     else:
-        yield {"geometry": None} | node if node["type"] == "Feature" else {"geometry": node}
+        yield {"geometry": None} | node if node["type"].lower() == "feature" else {"geometry": node}
+
+
+def _geometry(member: dict[str, Any] | None, number: int) -> shapely.Geometry | None:
+    try:
+        with np.errstate(invalid="ignore"):  # a NaN that passes here is refused with its feature
+            return geometry_of(member) if member else None
+    except (TypeError, ValueError, shapely.errors.GEOSException) as error:
+        raise FileError(f"Feature {number} has too few coordinates, or some that are NaN or no numbers.") from error
 
 
 def _crs_name(properties: dict[str, Any]) -> str:

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from fem_flow.core.errors import FileError
-from fem_flow.geometry.gmsh_process import call_gmsh
+from fem_flow.geometry.gmsh_process import GmshError, call_gmsh
 from fem_flow.geometry.shapes import CellBlocks
 from fem_flow.io.geo_script import is_gmsh_mesh, safe_script
 
@@ -32,7 +32,7 @@ def read_msh(file: Path) -> Any:
         return read_with_meshio(file)
     with tempfile.TemporaryDirectory() as folder:
         copy = shutil.copyfile(file, Path(folder, "mesh.msh"))  # away from any script that gmsh would run beside it
-        return CellBlocks(*call_gmsh("read_mesh", str(copy), seconds=MODEL_SECONDS))
+        return CellBlocks(*_by_gmsh("read_mesh", copy, file))
 
 
 def read_model(file: Path) -> Any:
@@ -43,7 +43,14 @@ def read_model(file: Path) -> Any:
             model.write_text(safe_script(file, Path(folder)), encoding="utf-8")
         else:
             shutil.copyfile(file, model)
-        return CellBlocks(*call_gmsh("read_model", str(model), seconds=MODEL_SECONDS), keep=False)
+        return CellBlocks(*_by_gmsh("read_model", model, file), keep=False)
+
+
+def _by_gmsh(job: str, copy: Path, file: Path) -> Any:
+    try:
+        return call_gmsh(job, str(copy), seconds=MODEL_SECONDS)
+    except GmshError as error:
+        raise FileError(str(error).replace(str(copy), file.name)) from error
 
 
 def read_with_meshio(file: Path) -> Any:

@@ -44,14 +44,14 @@ class Table:
     def find(cls, file: Path, dim: int) -> Table:
         with _opened(file) as stream:
             lines = list(islice(stream, SAMPLE_LINES))
-        if any("\0" in line for line in lines):
+        if 8 * "".join(lines).count("\0") > sum(map(len, lines)):
             raise FileError("It is not UTF-8 text; save it as CSV UTF-8.")
         delimiter = max(DELIMITERS, key=lambda delimiter: _fit(lines, delimiter, dim))
-        rows = [_cells(line, delimiter) for line in lines]
+        rows = _rows(lines, delimiter)
         numeric = [k for k, row in enumerate(rows) if _is_point(row, dim)]
         if not numeric:
             raise FileError(f"No line holds {dim} numbers. Give one point a line, such as {'1.5,' * (dim - 1)}2.5")
-        headers = [_cells(line.lstrip("#% "), delimiter) for line in lines[: numeric[-1]]]
+        headers = _rows([line.lstrip("#% ") for line in lines[: numeric[-1]]], delimiter)
         named = next(((k, found) for k, row in enumerate(headers) if (found := named_columns(row, dim))), None)
         if named:
             at, (columns, in_degrees) = named
@@ -98,9 +98,9 @@ class Table:
 
     def _irregular(self, lines: list[str], stream: TextIO, done: int) -> Floats:
         """Row by row, so as to pass over what is not a point, and to name the line of any fault."""
-        points, queue, note = [], iter(lines), None
-        for line_number, line in enumerate(queue, done + 1):
-            row = _cells(line, self.delimiter, chain(queue, stream))
+        points, queue, note = [], enumerate(lines, done + 1), None
+        for line_number, line in queue:
+            row = _cells(line, self.delimiter, chain((following for _, following in queue), stream))
             if not any(row) or _is_comment(row) or row == self.header:
                 continue
             cells = [row[column] if column < len(row) else "" for column in self.columns]
@@ -132,9 +132,18 @@ def _cells(line: str, delimiter: str, following: Iterable[str] = ()) -> list[str
     return [cell.strip(" \t\n\ufeff\x1a\u00a0\u200b") for cell in row]
 
 
+def _rows(lines: list[str], delimiter: str) -> list[list[str]]:
+    """One for each line. A row that takes several lines stands at its first, and leaves the others empty."""
+    rows: list[list[str]] = [[] for _ in lines]
+    queue = enumerate(lines)
+    for k, line in queue:
+        rows[k] = _cells(line, delimiter, (following for _, following in queue))
+    return rows
+
+
 def _is_comment(row: list[str]) -> bool:
     """A leading # may also begin a label, such as #3, or a spreadsheet's #N/A."""
-    return bool(row) and re.match(r"(#|%|//)(?!\d+$|[A-Z/0]+[!?]$|N/A)", row[0]) is not None
+    return bool(row) and re.match(r"(#|%|//|```)(?!\d+$|[A-Z/0]+[!?]$|N/A)", row[0]) is not None
 
 
 def _is_point(row: list[str], dim: int) -> bool:
@@ -143,7 +152,7 @@ def _is_point(row: list[str], dim: int) -> bool:
 
 def _fit(lines: list[str], delimiter: str, dim: int) -> float:
     """How well a delimiter cuts the lines into numbers, with none left over in the other cells."""
-    rows = [row for line in lines if _is_point(row := _cells(line, delimiter), dim)]
+    rows = [row for row in _rows(lines, delimiter) if _is_point(row, dim)]
     broken = sum(
         not is_number(cell) and re.search(r"\d[;\t|, ]+[-+.]?\d", cell) is not None for row in rows for cell in row
     )

@@ -1,0 +1,146 @@
+"""Meshes, surfaces, CAD models and gmsh scripts."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import meshio
+import numpy as np
+import pytest
+import trimesh
+
+import fem_flow as ff
+from fem_flow.core.errors import FileError
+
+MESHES = Path(__file__).parents[2] / "meshes"
+BRICK = trimesh.creation.box([1, 2, 3])
+SQUARE = 'SetFactory("OpenCASCADE");\nRectangle(1) = {0, 0, 0, 2, 2};\n'
+EXAMPLES = {
+    "ell": (3, 1e-12),
+    "star": (5 * 0.45 * np.sin(np.pi / 5), 1e-12),
+    "horseshoe": (10 * np.pi / 16, 2e-3),
+    "dumbbell": (2 * np.pi + 0.05, 2e-3),
+    "spiral": (4 * np.pi * 0.6 * 1.8, 5e-3),
+    "notched_block": (1.75, 1e-12),
+    "bent_tube": (np.pi**2 * 0.16, 0.02),
+    "dumbbell_3d": (8 * np.pi / 3 + 0.44, 0.02),
+}
+
+
+@pytest.mark.parametrize("name", EXAMPLES)
+def test_the_example_shapes(name):
+    domain, (volume, tolerance) = ff.read_domain(MESHES / f"{name}.geo"), EXAMPLES[name]
+    assert domain.is_ball and domain.volume == pytest.approx(volume, rel=tolerance)
+
+
+@pytest.mark.parametrize("kind", ["stl", "stl_ascii", "obj", "ply", "off"])
+def test_surfaces(tmp_path, kind):
+    file = tmp_path / f"BRICK.{kind[:3].upper()}"
+    BRICK.export(file, file_type=kind)
+    if kind == "stl":
+        file.write_bytes(b"solid brick" + file.read_bytes()[11:])
+    assert ff.read_domain(file).volume == pytest.approx(6)
+
+
+def test_an_obj_with_seams_groups_and_concave_faces(tmp_path):
+    """An L-shaped prism. Its ends are single faces, which a fan from the first corner would not cover."""
+    ring = [(2, 0), (2, 1), (1, 1), (1, 2), (0, 2), (0, 0)]
+    lines = ["mtllib missing.mtl", *(f"v {x} {y} {z}" for z in (0, 1) for x, y in ring), "vt 0 0", "vt 1 1"]
+    lines += ["usemtl a", "f 6/1 5/1 4/1 3/1 2/1 1/1", "f 7/1 8/1 9/1 10/1 11/1 12/1", "g sides", "usemtl b"]
+    lines += [f"f {k + 1}/2 {(k + 1) % 6 + 1}/2 {(k + 1) % 6 + 7}/2 {k + 7}/2" for k in range(6)]
+    (tmp_path / "ell.obj").write_text("\n".join(lines))
+    domain = ff.read_domain(tmp_path / "ell.obj")
+    assert domain.volume == pytest.approx(3) and domain.simplices.volume == pytest.approx(1)
+
+
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [
+        *(
+            ("a.msh", {"file_format": kind, "binary": binary})
+            for kind in ("gmsh22", "gmsh")
+            for binary in (True, False)
+        ),
+        *((name, {}) for name in ("a.vtu", "a.vtk", "a.mesh", "a.inp")),
+        ("a.msh", {"file_format": "ansys", "binary": False}),
+    ],
+)
+def test_a_planar_mesh_is_kept(tmp_path, capfd, name, options):
+    points = np.array([[0, 0, 0], [2, 0, 0], [2, 1, 0], [0, 1, 0.0]])
+    meshio.write_points_cells(tmp_path / name, points, [("triangle", [[0, 1, 2], [0, 3, 2]])], **options)
+    capfd.readouterr()
+    domain = ff.read_domain(tmp_path / name)
+    assert (domain.dim, domain.volume, len(domain.mesh().cells)) == (2, pytest.approx(2), 2)
+    assert capfd.readouterr() == ("", "")
+
+
+def test_a_step_model_alone_and_in_a_script(tmp_path):
+    make = "o = gmsh.model.occ; o.addCylinder(0, 0, 0, 0, 0, 1, 1); o.addBox(0, -2, 0, 2, 4, 1); o.synchronize()"
+    script = f"import gmsh; gmsh.initialize(); {make}; gmsh.write('part.step')"
+    subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=True, capture_output=True)
+    (tmp_path / "part.geo").write_text('SetFactory("OpenCASCADE"); v() = ShapeFromFile("part.step");')
+    for name in "part.step", "part.geo":
+        assert ff.read_domain(tmp_path / name).volume == pytest.approx(8 + np.pi / 2, rel=2e-3)
+
+
+@pytest.mark.parametrize("suffix", [".stl", ".obj", ".ply", ".off", ".msh", ".vtu", ".vtk", ".step", ".geo"])
+def test_a_damaged_file_is_refused_in_silence(tmp_path, capfd, suffix):
+    (tmp_path / f"bad{suffix}").write_text("not what it says;\n")
+    with pytest.raises(ff.FemFlowError, match=f"bad{suffix}"):
+        ff.read_domain(tmp_path / f"bad{suffix}")
+    assert capfd.readouterr() == ("", "")
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        "{call}",
+        "If (1) NonBlocking{call} EndIf",
+        's = "//"; {call}',
+        'Include "inner.geo";',
+        'Merge "inner.msh";',
+        'name = "inner.geo"; Include name;',
+        'Include StrCat("inner", ".geo");',
+        'Field[1] = ExternalProcess; Field[1].CommandLine = "touch {mark}"; Background Field = 1;',
+        'Include "outer.geo";',
+    ],
+)
+def test_a_script_that_could_call_the_shell_is_refused(tmp_path, script):
+    mark = tmp_path / "ran"
+    call = f'SystemCall "touch {mark}";\n'
+    for name in "inner.geo", "inner.msh":
+        (tmp_path / name).write_text(call)
+    (tmp_path / "outer.geo").write_text(SQUARE + script.format(call=call, mark=mark))
+    with pytest.raises(FileError, match=r"run programs|plain file name|includes itself"):
+        ff.read_domain(tmp_path / "outer.geo")
+    assert not mark.exists()
+
+
+def test_a_script_writes_nothing_and_no_other_runs_beside_it(tmp_path):
+    thesis = tmp_path / "thesis.msh"
+    thesis.write_text("precious")
+    (tmp_path / "square.geo").write_text(SQUARE)
+    for name in "square.geo.opt", "main.geo.opt":
+        (tmp_path / name).write_text(f'Printf("lost") > "{thesis}";\n')
+    statements = f'Mesh 2; Save "{thesis}"; If (1) Printf("lost") > "{thesis}"; EndIf Exit;'
+    (tmp_path / "main.geo").write_text(f'// no SystemCall here\nInclude "square.geo";\n{statements}')
+    assert ff.read_domain(tmp_path / "main.geo").volume == pytest.approx(4)
+    assert thesis.read_text() == "precious"
+
+
+def test_physical_groups_choose_the_shape(tmp_path):
+    (tmp_path / "a.geo").write_text(SQUARE + 'Rectangle(2) = {3, 0, 0, 1, 1}; Physical Surface("System") = {2};')
+    assert ff.read_domain(tmp_path / "a.geo").volume == pytest.approx(1)
+
+
+def test_a_syntax_error_is_reported_with_its_line(tmp_path):
+    (tmp_path / "a.geo").write_text(SQUARE + "/* two\nlines */ Disk(2) = {0, 0, 0, radius};\n")
+    with pytest.raises(FileError, match=r"a.geo.*line 4"):
+        ff.read_domain(tmp_path / "a.geo")
+    assert ff.read_domain(MESHES / "ell.geo").volume == pytest.approx(3)
+
+
+def test_one_script_leaves_nothing_for_the_next(tmp_path):
+    (tmp_path / "a.geo").write_text(SQUARE + "side = 5; Macro Twice\nReturn\n")
+    (tmp_path / "b.geo").write_text(f"If (!Exists(side)) side = 1; EndIf {SQUARE.replace('2, 2', 'side, 1')}")
+    assert [ff.read_domain(tmp_path / name).volume for name in ("a.geo", "a.geo", "b.geo")] == pytest.approx([4, 4, 1])

@@ -1,0 +1,99 @@
+"""Outlines and points from text tables, and points from other files."""
+
+import json
+import tracemalloc
+
+import meshio
+import numpy as np
+import pytest
+
+import fem_flow as ff
+from fem_flow.core.errors import FileError
+from fem_flow.io.read import point_chunks, read_points
+
+POINTS = np.array([[0.5, -1.25], [1200.5, 0], [3, 4.75]])
+TABLES = {
+    "plain": "0.5,-1.25\n1200.5,0\n3,4.75",
+    "header and mark": "\ufeffX,Y\r\n0.5,-1.25\r\n1200.5,0\r\n3,4.75\r\n",
+    "decimal commas": "x;y\n0,5;-1,25\n1.200,5;0\n3;4,75\n",
+    "quoted": '"x","y"\n"0,5","−1,25"\n"1 200,5","0"\n"3","4,75"\n',
+    "tabs": "0,5\t-1,25\n1200,5\t0\n3\t4,75\n",
+    "spaces": "# x y\n  5e-1  -1.25\n1200.5 0\n 3 4.75 \n",
+    "title and blanks": "Survey 7, May 2024\n\nx (m),y (m)\n0.5,-1.25\n,\n1200.5,0\n\n3,4.75\nDrawn by hand\n",
+    "title alone": "Plot 12\n0.5, -1.25\n1200.5, 0\n3, 4.75\n",
+    "extra columns": 'note,n,y,POINT_X\n"a,\nb",7,-1.25,0.5\n\0,7,0,1200.5\nc,9,4.75,3\n',
+    "index and heights": "1,0.5,-1.25,0\n2,1200.5,0,0\n3,3,4.75,0\n",
+    "two-line note": 'id,note,x,y\n1,"a\nb",0.5,-1.25\n2,,1200.5,0\n3,,3,4.75\n',
+    "labels": "#1,0.5,-1.25\n#2,1200.5,0\n#3,3,4.75\n",
+    "pandas": ",0,1\n0,0.5,-1.25\n1,1200.5,0\n2,3,4.75\n",
+    "fenced": "```csv\nx,y\n０．５,-1.25\n1200.5,0\n3,4.75\n```",
+    "joined": "x,y\n0.5,-1.25\nx,y\n1200.5,0\n3,4.75\n",
+}
+
+
+@pytest.mark.parametrize("text", TABLES.values(), ids=TABLES)
+def test_every_way_to_save_a_table_gives_the_same_points(tmp_path, text):
+    file = tmp_path / "table.csv"
+    file.write_bytes(text.encode())
+    assert read_points(file, 2).tolist() == POINTS.tolist()
+    assert np.concatenate(list(point_chunks(file, 2, size=1))).tolist() == POINTS.tolist()
+    assert ff.read_domain(file).volume == pytest.approx(3598.4375)
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("x,y\n", "No line holds 2 numbers"),
+        ("0,5,1,5\n2,5,3,25\n4,5,7,75\n", "4 columns of numbers"),
+        ("x,y\n1,2\n2,5,3,5\n", "Line 3.* 4 cells"),
+        ("x,y\n1,2\n3,\n5,6\n", "Line 3.* ''"),
+        ("1,two\n3,4\n5,6\n", "Line 1.* 'two'"),
+        ("x,y\n1,2\n#N/A,4\n5,6\n", "Line 3.* '#N/A'"),
+        ("x,y\n1,2\nsecond ring\n5,6\n", "Line 3.* not a point"),
+        ("id,x,y\na,1,2\nb,3,4\nTotal,4,6\n", "Line 4.* summary"),
+        ("x\ty\n1,234\t5\n", "decimals or thousands"),
+        ("x;y\n1,5;2.5\n", "one decimal mark"),
+        ("x,y,x\n1,2,3\n", "Rename one"),
+        ("x,y\n1,2\nnan,4\n", "Point 1 .* NaN"),
+    ],
+)
+def test_an_ambiguous_table_is_refused_by_name(tmp_path, text, words):
+    (tmp_path / "table.csv").write_text(text)
+    with pytest.raises(FileError, match=words):
+        read_points(tmp_path / "table.csv", 2)
+
+
+def test_a_header_of_latitude_and_longitude_means_the_globe(tmp_path):
+    (tmp_path / "plot.csv").write_text("Latitude,Longitude\n0,0\n0,2\n1,2\n1,0\n")
+    domain = ff.read_domain(tmp_path / "plot.csv")
+    assert domain.geographic and domain.bounds[1].tolist() == [2, 1]
+    assert ff.read_domain(tmp_path / "plot.csv", planar=True).volume == pytest.approx(2)
+
+
+def test_points_from_other_formats(tmp_path):
+    np.save(tmp_path / "a.npy", np.asfortranarray(POINTS, dtype=">f4"))
+    meshio.write_points_cells(tmp_path / "a.vtu", np.pad(POINTS, ((0, 0), (0, 1))), [("vertex", [[0], [1], [2]])])
+    (tmp_path / "a.geojson").write_text(json.dumps({"type": "MultiPoint", "coordinates": POINTS.tolist()}))
+    for file in tmp_path.iterdir():
+        assert read_points(file, 2).tolist() == POINTS.tolist()
+    with pytest.raises(FileError, match="2 coordinates, not 3"):
+        read_points(tmp_path / "a.npy", 3)
+
+
+def test_an_array_of_objects_is_never_unpickled(tmp_path):
+    np.save(tmp_path / "a.npy", POINTS.astype(object))
+    with pytest.raises(FileError, match="objects"):
+        read_points(tmp_path / "a.npy", 2)
+
+
+@pytest.mark.parametrize("name", ["a.npy", "a.csv"])
+def test_points_stream_with_every_digit(tmp_path, name):
+    points = np.random.default_rng(0).normal(size=(60_000, 3))
+    np.save(tmp_path / name, points) if name == "a.npy" else np.savetxt(tmp_path / name, points, delimiter=",")
+    chunks = point_chunks(tmp_path / name, 3, size=1000)
+    assert (next(chunks) == points[:1000]).all()
+    tracemalloc.start()
+    same = [(chunk == points[1000 * k : 1000 * (k + 1)]).all() for k, chunk in enumerate(chunks, 1)]
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert same == [True] * 59 and peak < points.nbytes / 2
