@@ -31,6 +31,14 @@ _HOMES = {
     "sample": "points.sample",
     "solve_dirichlet": "fem.dirichlet",
     "star_map": "maps.star",
+    "listening": "core.progress",
+    "sample_chunks": "points.sample",
+    "read_image": "io.images",
+    "write_stipple": "io.stipple",
+    "spectrum": "points.spectrum",
+    "write_map_mesh": "io.paraview",
+    "write_map_picture": "io.pictures",
+    "write_points": "io.write_points",
 }
 __all__ = list(_HOMES)
 
