@@ -2,7 +2,6 @@
 
 from collections import deque
 from collections.abc import Callable, Iterator
-from concurrent.futures import Future
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -46,7 +45,7 @@ class Batch:
 
         Results wait in memory for their turn, so each worker gets only so many jobs `ahead`.
         """
-        waiting, started, results = deque(self.features), deque[Future](), 0
+        waiting, started, results = deque(self.features), deque[Any](), 0
         with cluster(self.scheduler) if self.scheduler else local_processes(self.workers) as (submit, workers):
             for done, (number, feature) in enumerate(self.features.items()):
                 report("Working through the features", done, len(self.features))
@@ -54,9 +53,10 @@ class Batch:
                     following = waiting.popleft()
                     started.append(submit(_attempt, job, following, self.features[following]))
                 try:
-                    outcome = started.popleft().result()
+                    outcome, repairs = started.popleft().result()
                 except Exception as error:  # its worker died
-                    outcome = explained(error)
+                    outcome, repairs = explained(error), ()
+                tell(*(f"Feature {number} ({feature.name!r}): {repair}" for repair in repairs))
                 if isinstance(outcome, str):
                     self.fail(number, outcome)
                 else:
@@ -75,8 +75,9 @@ class Batch:
             click.get_current_context().exit(SOME_FAILED)
 
 
-def _attempt(job: Job, number: int, feature: Feature) -> Any:
+def _attempt(job: Job, number: int, feature: Feature) -> tuple[Any, tuple[str, ...]]:
     try:
-        return job(number, feature.domain())
+        domain = feature.domain()
+        return job(number, domain), domain.repairs
     except Exception as error:
-        return explained(error)
+        return explained(error), ()

@@ -43,6 +43,7 @@ def main() -> None:
     """Run as a process of its own, which may set what a library must leave alone."""
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its idle threads spin, and slow ours down
     gc.set_threshold(100_000)  # the default would scan the large libraries again and again while they load
+    sys.modules["xarray"] = None  # type: ignore[assignment]  # or arviz-stats loads it, with pandas, for nothing
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="replace")  # type: ignore[union-attr]
     stopping.stop_on_signals()

@@ -12,6 +12,7 @@ import click
 from fem_flow.cli import shared
 from fem_flow.cli.progress import showing_progress
 from fem_flow.cli.shared import PATH, Count, refuse
+from fem_flow.core.limits import MAX_POINTS
 
 if TYPE_CHECKING:
     from fem_flow.core.arrays import Floats
@@ -22,7 +23,9 @@ POINTS_AHEAD = 2_000_000  # that each worker of --each may have ready
 
 
 @click.command()
-@click.option("-n", "count", type=Count(1), required=True, help="How many points; with --each, for each feature.")
+@click.option(
+    "-n", "count", type=Count(1, MAX_POINTS), required=True, help="How many points; with --each, for each feature."
+)
 @click.option(
     "-o",
     "--output",
@@ -35,7 +38,7 @@ POINTS_AHEAD = 2_000_000  # that each worker of --each may have ready
 @click.option("--fixed", type=PATH, metavar="POINTS", help="Points that blue noise holds in place.")
 @shared.seed_option
 @shared.picture_option
-@click.option("--spectrum", type=PATH, help="Also draw the points' power spectrum, as .png.")
+@click.option("--spectrum", type=PATH, help="Also draw the points' power spectrum.")
 @shared.each_options
 @shared.quiet_option
 def sample(shape: Path, count: int, output: Path | None, each: bool, quiet: bool, **choices: Any) -> None:
@@ -67,6 +70,7 @@ def _sample_one(shape: Path, count: int, output: Path | None, choices: dict[str,
     with atomic_paths(output, choices["picture"], choices["spectrum"], inputs=inputs) as (draft, picture, spectrum):
         source, body, ink = _source(shape, is_image, choices)
         check_outputs(None if is_stipple else draft, picture, body.dim)
+        check_outputs(None, spectrum, body.dim)
         if is_stipple and body.dim != 2:
             raise click.UsageError("A stipple is of a plane shape. For a solid, use --picture.")
         method = choices["method"] or ("blue-noise" if is_image else "uniform")

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from fem_flow.core.errors import FemFlowError
+from fem_flow.core.limits import MAX_CELLS
 
 if TYPE_CHECKING:
     from fem_flow.geometry.domain import Domain
@@ -23,7 +24,7 @@ PATH = click.Path(path_type=Path)
 
 
 class Count(click.IntRange):
-    """A whole number, which may be written as 1e6."""
+    """A whole number, which may be written as 1e6, up to one of the stated limits."""
 
     name = "count"
 
@@ -45,14 +46,14 @@ shape_options = options(
 )
 each_options = options(
     click.option("--each", is_flag=True, help="Treat each feature of the file separately."),
-    click.option("--workers", type=Count(1), help="Local processes for --each.  [default: one for each core]"),
+    click.option("--workers", type=Count(1, 1024), help="Local processes for --each.  [default: one for each core]"),
     click.option("--scheduler", metavar="ADDRESS", help="Run --each on the Dask cluster at this address."),
 )
 points_option = click.option(
     "-o", "--output", type=PATH, help="A .csv, .npy, .vtu or .geojson file.  [default: CSV on standard output]"
 )
 picture_option = click.option("--picture", type=PATH, help="Also draw the result, as .png, .svg or .pdf.")
-cells_option = click.option("--cells", type=Count(1), help="About how many cells mesh the shape.")
+cells_option = click.option("--cells", type=Count(1, MAX_CELLS), help="About how many cells mesh the shape.")
 radius_option = click.option("--radius", type=float, help="Of the ball walk's steps.  [default: tuned in the warm-up]")
 quiet_option = click.option("-q", "--quiet", is_flag=True, help="Show no progress.")
 seed_option = click.option(

@@ -1,6 +1,7 @@
 """Where jobs run: on local processes, or on a Dask cluster. Each gives a `submit` and its number of workers."""
 
 import multiprocessing
+import os
 import signal
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -13,6 +14,7 @@ from typing import Any
 
 from fem_flow.cli.stopping import on_stop, yield_to_stop
 from fem_flow.core.errors import FemFlowError, InputError
+from fem_flow.core.threads import thread_count
 
 Workers = tuple[Callable[..., Any], int]
 
@@ -23,7 +25,7 @@ WORKER_SECONDS = 60
 @contextmanager
 def local_processes(count: int) -> Iterator[Workers]:
     """Unlike in a ProcessPoolExecutor, a process that dies takes only its own job with it."""
-    workers, idle = [_Worker() for _ in range(count)], SimpleQueue[_Worker]()
+    workers, idle = [_Worker(max(thread_count() // count, 1)) for _ in range(count)], SimpleQueue[_Worker]()
     for worker in workers:
         idle.put(worker)
 
@@ -67,7 +69,8 @@ def cluster(address: str) -> Iterator[Workers]:
 class _Worker:
     """A process that is started for the first job, and again after it has died."""
 
-    def __init__(self) -> None:
+    def __init__(self, threads: int) -> None:
+        self._threads = threads
         self._process: Any = None
         self._stopped = False
 
@@ -75,7 +78,7 @@ class _Worker:
         if self._process is None:
             context = multiprocessing.get_context("spawn")  # this process has threads, so fork is unsafe
             self._line, theirs = context.Pipe()
-            process = context.Process(target=_serve, args=[theirs], daemon=True)
+            process = context.Process(target=_serve, args=[theirs, self._threads], daemon=True)
             with theirs, _deaf_to_ctrl_c():
                 process.start()
             self._process = process
@@ -98,6 +101,9 @@ class _Worker:
 @contextmanager
 def _deaf_to_ctrl_c() -> Iterator[None]:
     """A process that is started in the block leaves Ctrl-C to this one, even while it is still loading."""
+    if os.name != "posix":
+        yield
+        return
     resource_tracker.ensure_running()  # its start would clear the mask
     before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
     try:
@@ -106,7 +112,8 @@ def _deaf_to_ctrl_c() -> Iterator[None]:
         signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
-def _serve(line: Connection) -> None:
+def _serve(line: Connection, threads: int) -> None:
+    os.environ["FEM_FLOW_THREADS"] = str(threads)
     with suppress(EOFError, BrokenPipeError):
         while True:
             function, *arguments = line.recv()

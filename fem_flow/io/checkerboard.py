@@ -11,11 +11,11 @@ from fem_flow.core.arrays import Floats
 from fem_flow.core.threads import in_chunks
 from fem_flow.io.view import View
 
-TILES = {2: 11, 3: 6}  # along the unit length; the reference's inner volume is 1
+TILES = {2: 11, 3: 6}  # along the unit length; the whole domain has unit volume
 LEVELS = 48
 
 Origins = Callable[[Floats], Floats]
-"""From points in the user's coordinates to their origins in the reference's inner ones, with NaN for those outside."""
+"""From the user's points to their origins, about the reference's centre and at the view's scale. NaN outside."""
 
 
 def draw_checkerboard(axes: Axes, view: View, parts: Sequence[tuple[Floats, Origins]], pixel: float) -> None:

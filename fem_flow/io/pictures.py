@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
 
 from fem_flow.core.arrays import Floats
@@ -23,6 +24,7 @@ from fem_flow.maps.snapshot import Snapshot
 PICTURE_SUFFIXES = (".png", ".svg", ".pdf")
 TIMES = (0.0, 0.25, 0.5, 0.75, 1.0)
 DPI = 100
+DEPTH_COLOURS = LinearSegmentedColormap.from_list("depth", ["#e8a23c", "#2a8f8a", "#1b2350"])
 MOST_DOTS = 20_000
 
 Board = list[tuple[Floats, Origins]]
@@ -121,7 +123,8 @@ def _boundary(view: View, frame: Frame, mesh: Mesh) -> Floats:
 
 def _seen(view: View, snapshot: Snapshot) -> tuple[Floats, Origins]:
     frame = snapshot.map.frame
-    return _boundary(view, frame, snapshot.mesh), lambda points: snapshot.origins(frame.to_inner(points))
+    size = frame.scale / view.frame.scale  # so that every part has tiles of one volume
+    return _boundary(view, frame, snapshot.mesh), lambda points: size * snapshot.origins(frame.to_inner(points))
 
 
 def _facets(board: Board) -> Floats:
@@ -144,4 +147,4 @@ def _draw_points(axes: Axes, view: View, facets: Floats, points: Floats, pixel: 
     else:
         upright = upright[np.argsort(view.depth(upright))]
         across, up = view.page(upright).T
-        axes.scatter(across, up, c=view.depth(upright), cmap="viridis_r", **style)
+        axes.scatter(across, up, c=view.depth(upright), cmap=DEPTH_COLOURS, **style)
