@@ -1,7 +1,5 @@
 """Linear programs on the set A·x ≤ b."""
 
-from typing import Any
-
 import numpy as np
 
 from fem_flow.core.arrays import Floats
@@ -25,7 +23,7 @@ def inscribed_ball(A: Floats, b: Floats) -> tuple[Floats, float]:
     # The solver's tolerances are absolute, so zoom in until the ball is of about unit size.
     for _ in range(6):
         rows = np.column_stack([normals, np.ones(len(normals))])
-        best = _minimum(-np.eye(dim + 1)[-1], A_ub=rows, b_ub=(offsets - normals @ center) / scale)
+        best = _minimum(-np.eye(dim + 1)[-1], rows, (offsets - normals @ center) / scale)
         center = center + scale * best[:-1]
         radius = float((offsets - normals @ center).min())
         noise = 64 * float(np.spacing(abs(center).max()))
@@ -40,7 +38,7 @@ def inscribed_ball(A: Floats, b: Floats) -> tuple[Floats, float]:
 
 
 def farthest_corner(normals: Floats, offsets: Floats, direction: Floats) -> Floats:
-    return _minimum(-direction, A_ub=normals, b_ub=offsets)
+    return _minimum(-direction, normals, offsets)
 
 
 def extreme_values(normals: Floats, offsets: Floats) -> Floats:
@@ -67,11 +65,11 @@ def _surround_the_origin(normals: Floats) -> bool:
     return balance.success and np.linalg.matrix_rank(normals) == dim
 
 
-def _minimum(cost: Floats, **constraints: Any) -> Floats:
-    from scipy.optimize import linprog
+def _minimum(cost: Floats, rows: Floats, limits: Floats) -> Floats:
+    from scipy.optimize import milp  # linprog's solver, with far less overhead for each call
 
     # Presolve cannot always tell an unbounded program from an infeasible one.
-    result = linprog(cost, bounds=(None, None), options={"presolve": False}, **constraints)
+    result = milp(cost, bounds=(-np.inf, np.inf), constraints=(rows, -np.inf, limits), options={"presolve": False})
     if result.status == 3:
         raise ShapeError(_UNBOUNDED)
     if not result.success:

@@ -20,6 +20,7 @@ class Convex(NamedTuple):
     axes: Axes
     """Empty above three dimensions, which share one compiled version."""
     dim: int
+    has_box: bool
     lower: Floats
     upper: Floats
     radius: float
@@ -30,7 +31,7 @@ class Convex(NamedTuple):
     @classmethod
     def everywhere(cls, dim: int) -> "Convex":
         sides = np.full(dim, -np.inf), np.full(dim, np.inf)
-        return cls(axes(dim if dim <= 3 else 0), dim, *sides, np.inf, np.empty((dim, 0)), np.empty(0))
+        return cls(axes(dim if dim <= 3 else 0), dim, False, *sides, np.inf, np.empty((dim, 0)), np.empty(0))
 
     @classmethod
     def of_faces(cls, normals: Floats, offsets: Floats) -> "Convex":
@@ -43,7 +44,7 @@ class Convex(NamedTuple):
                 free.upper[axis] = min(free.upper[axis], offset)
             else:
                 free.lower[axis] = max(free.lower[axis], -offset)
-        return free._replace(normals=normals[~aligned].T.copy(), offsets=offsets[~aligned])
+        return free._replace(has_box=bool(aligned.any()), normals=normals[~aligned].T.copy(), offsets=offsets[~aligned])
 
 
 class Faceted(NamedTuple):
@@ -94,8 +95,9 @@ def on_chord_is_inside(enclosure: Enclosure, point: Floats) -> bool:
 @inside.register(Convex)
 def _inside_convex(body: Convex, point: Floats, work: Floats) -> bool:
     within, square = True, 0.0
-    for a in range(dimension(body)):
-        within &= (point[a] >= body.lower[a]) & (point[a] <= body.upper[a])
+    if body.has_box:
+        for a in range(dimension(body)):
+            within &= (point[a] >= body.lower[a]) & (point[a] <= body.upper[a])
     if body.radius < np.inf:
         for a in range(dimension(body)):
             square += point[a] * point[a]
@@ -110,10 +112,11 @@ def _inside_convex(body: Convex, point: Floats, work: Floats) -> bool:
 @chord.register(Convex)
 def _chord_of_convex(body: Convex, point: Floats, direction: Floats, work: Floats) -> tuple[float, float]:
     low, high = -np.inf, np.inf
-    for a in range(dimension(body)):
-        pace = 1 / direction[a]
-        first, second = (body.lower[a] - point[a]) * pace, (body.upper[a] - point[a]) * pace
-        low, high = max(low, min(first, second)), min(high, max(first, second))
+    if body.has_box:
+        for a in range(dimension(body)):
+            pace = 1 / direction[a]
+            first, second = (body.lower[a] - point[a]) * pace, (body.upper[a] - point[a]) * pace
+            low, high = max(low, min(first, second)), min(high, max(first, second))
     if body.radius < np.inf:
         speed, drift, excess = 0.0, 0.0, -body.radius * body.radius
         for a in range(dimension(body)):

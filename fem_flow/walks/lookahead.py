@@ -1,8 +1,8 @@
-"""Several steps for each call of a Python function, whose overhead would otherwise be nearly all of a walk's time.
+"""Many steps for each call of a Python function, whose overhead would otherwise be nearly all of a walk's time.
 
-A step's random numbers do not depend on where the walk is. So the proposals of the next few steps can be listed for
-every way in which the filter might decide, as a tree, and evaluated in one call. The chain then follows the one true
-branch. It is the very chain that stepping one at a time gives, whatever the depth (pre-fetching; Brockwell, 2006).
+A step's random numbers do not depend on where the walk is. So the proposals of the next steps can be listed for each
+way in which the filter is likely to decide, as a tree, and evaluated in one call. The chain then follows the true
+branch, as far as that was foreseen. It is the very chain that stepping one at a time gives, whatever the tree.
 """
 
 from collections.abc import Callable
@@ -15,101 +15,148 @@ import numpy as np
 
 from fem_flow.core.arrays import Floats, Ints
 from fem_flow.core.compiled import lean_kernel
+from fem_flow.core.streams import States
 from fem_flow.walks.enclosures import Enclosure, dimension, workspace
+from fem_flow.walks.forecast import forecast, learn, new_table
 from fem_flow.walks.moves import Move, draw, propose
 from fem_flow.walks.stepping import Record, Walkers, jump, show
 
-MAX_NUMBERS = 2**16  # coordinates in one call, past which its overhead cannot matter
-MAX_STEPS = 4096  # of one chain in one call, however few of them propose a point inside
-TRIALS = 5
+MAX_NUMBERS = 2**15  # coordinates in one call, past which its overhead cannot matter
+MAX_STEPS = 2**14  # of one chain in one call, however few of them propose a point inside
+TRIAL_CALLS = 8
+
+_ACCEPTED, _REJECTED = 1, 2
 
 
 class Tree(NamedTuple):
-    """Proposals, a chain at a time and in order of step."""
+    """Proposals, a chain at a time and in order of step. Each chain's are led by its present position."""
 
     points: Floats
     parents: Ints
-    """The proposal that each is made from, or -1 for the chain's position."""
+    """The point that each is proposed from."""
     steps: Ints
+    states: States
+    """The chain's random state after the step."""
     bars: Floats
-    ends: Ints
-    """For each chain, where its proposals end."""
+    """The rise in the log target above which the step is accepted."""
+    ranges: Floats
+    """(n, 2): the forecast of the log target."""
+    foreseen: Ints
+    """The decisions that the tree goes on from."""
+    roots: Ints
     reached: Ints
     """For each chain, the number of steps that the tree takes it to."""
 
 
 class Lookahead:
-    """Deepens the tree for as long as that pays, so a costly function is asked for no point in vain."""
+    """Keeps trying larger and smaller trees for speed, so a costly function is asked for few points in vain."""
 
     def __init__(self, body: Enclosure, walkers: Walkers, log_target: Callable[[Floats], Floats]) -> None:
         self._body, self._walkers, self._log_target = body, walkers, log_target
-        self._deepest = max(1, (MAX_NUMBERS // walkers.positions.size).bit_length() - 1)
-        self._depth, self._seconds, self._best_pace = 1, [], np.inf  # type: int, list[float], float
-        self._scratch, self._work = np.empty(body.dim), workspace(body)
+        self._widest = max(1, MAX_NUMBERS // walkers.positions.size)
+        self._width, self._growth, self._pace = 1, 2.0, np.inf
+        self._trial: list[tuple[float, int]] = []
+        self._table = new_table(body.dim)
+        self._scratch = np.empty(body.dim), workspace(body), np.empty((2, self._widest + 1), np.int64)
 
     def run(self, move: Move, record: Record, steps: int, progress: Callable[[int], None]) -> None:
-        chains, dim = self._walkers.positions.shape
-        room = chains * (2**self._deepest - 1)
-        parents, born, ends, reached, done = (np.zeros(size, np.int64) for size in (room, room, chains, chains, chains))
-        tree = Tree(np.empty((room, dim)), parents, born, np.empty(room), ends, reached)
-        slowest = 0
-        while slowest < steps:
-            began = perf_counter()
-            count = _grow(move, self._body, self._walkers, tree, 2**self._depth, steps, self._scratch, self._work)
-            slowest = _follow(self._walkers, tree, self._log_target(tree.points[:count]), record, done)
-            if self._depth <= self._deepest and self._best_pace and slowest < steps:
-                self._time_depth(perf_counter() - began)
-            progress(slowest)
+        body, walkers = self._body, self._walkers
+        chains = len(walkers.positions)
+        room = chains * (self._widest + 1)
+        parents, born, foreseen, roots, reached, done = (
+            np.zeros(size, np.int64) for size in (room, room, room, chains + 1, chains, chains)
+        )
+        points, ranges = np.empty((room, body.dim)), np.empty((room, 2))
+        tree = Tree(points, parents, born, np.empty(room, np.uint64), np.empty(room), ranges, foreseen, roots, reached)
+        proposals, total = np.empty_like(points), 0
+        while total < chains * steps:
+            began, before = perf_counter(), total
+            count = _grow(move, body, walkers, tree, self._table, self._width, steps, proposals, *self._scratch)
+            total = _follow(walkers, tree, self._log_target(proposals[:count]), self._table, record, done)
+            if total < chains * steps:
+                self._adjust_width(perf_counter() - began, total - before)
+            progress(total // chains)
 
-    def _time_depth(self, seconds: float) -> None:
-        self._seconds.append(seconds)
-        if len(self._seconds) == TRIALS:
-            pace = median(self._seconds) / self._depth
-            self._seconds.clear()
-            if pace < self._best_pace and self._depth < self._deepest:
-                self._depth, self._best_pace = self._depth + 1, pace
-            else:
-                self._depth, self._best_pace = self._depth - (pace >= self._best_pace), 0.0
+    def _adjust_width(self, seconds: float, steps: int) -> None:
+        self._trial.append((seconds, steps))
+        # A width of 1 that has beaten 2 means a costly function, for which each further trial is waste.
+        if len(self._trial) < TRIAL_CALLS * (10 if self._width == 1 and self._growth < 1 else 1):
+            return
+        times, gains = zip(*self._trial, strict=True)
+        pace = median(times) * len(gains) / sum(gains)
+        if pace > self._pace or not 1 <= self._width * self._growth <= self._widest:
+            self._growth = 1 / self._growth
+        self._width, self._pace = min(max(int(self._width * self._growth), 1), self._widest), pace
+        self._trial.clear()
 
 
 @lean_kernel
 def _grow(
-    move: Move, body: Enclosure, walkers: Walkers, tree: Tree, width: int, steps: int, offset: Floats, work: Floats
+    move: Move,
+    body: Enclosure,
+    walkers: Walkers,
+    tree: Tree,
+    table: Floats,
+    width: int,
+    steps: int,
+    proposals: Floats,
+    offset: Floats,
+    work: Floats,
+    places: Ints,
 ) -> int:
-    """List each chain's proposals until it could be in `width` places. Return how many there are in all."""
-    count = 0
+    """List up to `width` proposals for each chain, in the tree and in `proposals`. Return how many there are."""
+    dim, count = dimension(body), 0
     for chain in range(len(walkers.positions)):
-        first, state, step = count, walkers.states[chain], tree.reached[chain]
+        root, state, step = count, walkers.states[chain], tree.reached[chain]
+        jump(dim, tree.points[root], walkers.positions[chain])
+        tree.ranges[root, 0] = tree.ranges[root, 1] = walkers.levels[chain]
+        # The two rows of `places` take turns to list where the chain may be.
+        places[0, 0], row, possible, count = root, 0, 1, count + 1
         last = min(steps, step + MAX_STEPS)
-        while step < last and 2 * (count - first + 1) <= width:
-            state, tries, along, bar = draw(move, state, dimension(body), offset)
-            threshold = log(bar)
-            for node in range(first - 1, count if tries else first - 1):
-                x = tree.points[node] if node >= first else walkers.positions[chain]
-                if propose(move, body, x, offset, along, tree.points[count], work):
-                    tree.parents[count] = node if node >= first else -1
-                    tree.steps[count], tree.bars[count] = step, threshold
-                    count += 1
-            step += 1
-        walkers.states[chain], tree.ends[chain], tree.reached[chain] = state, count, step
-    return count
+        while step < last and count - root - 1 + possible <= width:
+            state, tries, along, chance = draw(move, state, dim, offset)
+            bar, listed = log(chance), 0
+            for k in range(possible):
+                node, stays = places[row, k], True
+                if tries and propose(move, body, tree.points[node], offset, along, tree.points[count], work):
+                    jump(dim, proposals[count - chain - 1], tree.points[count])
+                    low, high = forecast(table, dim, tree.points[count])
+                    moves, stays = bar < high - tree.ranges[node, 0], bar >= low - tree.ranges[node, 1]
+                    tree.parents[count], tree.steps[count], tree.states[count] = node, step, state
+                    tree.bars[count], tree.ranges[count, 0], tree.ranges[count, 1] = bar, low, high
+                    tree.foreseen[count] = _ACCEPTED * moves + _REJECTED * stays
+                    places[1 - row, listed] = count
+                    listed, count = listed + moves, count + 1
+                if stays:
+                    places[1 - row, listed] = node
+                    listed += 1
+            step, row, possible = step + 1, 1 - row, listed
+        walkers.states[chain], tree.roots[chain + 1], tree.reached[chain] = state, count, step
+    return count - len(walkers.positions)
 
 
 @lean_kernel
-def _follow(walkers: Walkers, tree: Tree, levels: Floats, record: Record, done: Ints) -> int:
-    """Take each chain down its true branch. Return the number of steps that the slowest has made."""
-    dim, slowest = walkers.positions.shape[1], tree.reached[0]
+def _follow(walkers: Walkers, tree: Tree, levels: Floats, table: Floats, record: Record, done: Ints) -> int:
+    """Take each chain down its true branch. Return the number of steps that all have made."""
+    dim, total = walkers.positions.shape[1], 0
     for chain in range(len(done)):
-        x, at, kept = walkers.positions[chain], -1, done[chain] // record.thin
-        for node in range(tree.ends[chain - 1] if chain else 0, tree.ends[chain] + 1):
-            is_end = node == tree.ends[chain]
-            if is_end or (tree.parents[node] == at and tree.bars[node] < levels[node] - walkers.levels[chain]):
-                while (kept + 1) * record.thin <= (tree.reached[chain] if is_end else tree.steps[node]):
+        x, at, kept = walkers.positions[chain], tree.roots[chain], done[chain] // record.thin
+        for node in range(at + 1, tree.roots[chain + 1]):
+            level = levels[node - chain - 1]
+            learn(table, dim, tree.points[node], level)
+            if tree.parents[node] != at or tree.steps[node] >= tree.reached[chain]:
+                continue
+            accepted = tree.bars[node] < level - walkers.levels[chain]
+            if accepted:
+                while (kept + 1) * record.thin <= tree.steps[node]:
                     show(record, dim, x, record.draws[chain, kept])
                     kept += 1
-                if not is_end:
-                    at, walkers.levels[chain] = node, levels[node]
-                    walkers.moves[chain] += 1
-                    walkers.jumps[chain] += jump(dim, x, tree.points[node])
-        done[chain], slowest = tree.reached[chain], min(slowest, tree.reached[chain])
-    return slowest
+                at, walkers.levels[chain] = node, level
+                walkers.moves[chain] += 1
+                walkers.jumps[chain] += jump(dim, x, tree.points[node])
+            if not tree.foreseen[node] & (_ACCEPTED if accepted else _REJECTED):
+                tree.reached[chain], walkers.states[chain] = tree.steps[node] + 1, tree.states[node]
+        done[chain], total = tree.reached[chain], total + tree.reached[chain]
+        for late in range(kept, done[chain] // record.thin):
+            show(record, dim, x, record.draws[chain, late])
+    return total

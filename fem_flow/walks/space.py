@@ -39,7 +39,8 @@ class Space:
         elif all(hasattr(body, name) for name in ("dim", "contains", "bounds")):
             box = Box(*np.reshape(body.bounds, (2, body.dim)))
             lower, upper = box.frame.to_inner(box.bounds)
-            self.frame, self.enclosure = box.frame, Convex.everywhere(box.dim)._replace(lower=lower, upper=upper)
+            self.frame = box.frame
+            self.enclosure = Convex.everywhere(box.dim)._replace(has_box=True, lower=lower, upper=upper)
             if not isinstance(body, Box | Torus):
                 self._take_membership(body.contains)
         elif callable(body) and not isinstance(body, Map):
