@@ -1,0 +1,1 @@
+../triangle_sampler.py
