@@ -37,7 +37,7 @@ class Boundary:
 
     @property
     def part_volumes(self) -> Floats:
-        return np.bincount(self.owners, shell_volumes(self.vertices, self.facets, self.shells))
+        return np.bincount(self.owners, shell_volumes(self.vertices, self.facets, self.shells)).astype(np.float64)
 
     def moved(self, vertices: Floats) -> Boundary:
         return replace(self, vertices=vertices)

@@ -49,7 +49,8 @@ def fill_rings(
     with _session(MeshSizeMax=largest, MeshSizeExtendFromBoundary=0, MeshSizeFromPoints=0) as geometry:
         gmsh.option.setNumber("Geometry.AutoCoherence", 0)
         gmsh.option.setNumber("Geometry.Tolerance", 1e-14)
-        points, lines = [geometry.add_point(vertex) for vertex in vertices.tolist()], {}
+        points = [geometry.add_point(vertex) for vertex in vertices.tolist()]
+        lines: dict[tuple[int, int], Any] = {}
 
         def line(tail: int, head: int) -> Any:
             if (head, tail) in lines:

@@ -1,21 +1,9 @@
-"""Calls into gmsh, each made in a child process that is kept for the next one.
+"""The way to the functions of `gmsh_jobs`, which run in a child process."""
 
-gmsh is global, prints, takes over Ctrl-C and can crash. In a child, none of that reaches the caller, and stopping it
-is a kill. The child is a plain subprocess, so that scripts need no `__main__` guard.
-"""
-
-import atexit
-import os
-import pickle
-import subprocess
-import sys
-import threading
-from contextlib import suppress
-from queue import LifoQueue
 from typing import Any
 
-from fem_flow.core.errors import MeshingError
-from fem_flow.core.threads import thread_count
+from fem_flow.core.child import call_in_child
+from fem_flow.core.errors import InputError, MeshingError
 
 LIBRARIES = (
     "libglu1-mesa libgl1 libxrender1 libxcursor1 libxfixes3 libxext6 libxft2 libfontconfig1 libxinerama1 libx11-6 "
@@ -27,79 +15,14 @@ class GmshError(MeshingError):
     """gmsh ran, but did not do the job."""
 
 
-class _Child:
-    def __init__(self) -> None:
-        self._process = subprocess.Popen(
-            [sys.executable, "-P", "-m", "fem_flow.geometry.gmsh_server"],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.DEVNULL,
-            env=os.environ | {"PYTHONPATH": os.pathsep.join(map(str, sys.path)), "OPENBLAS_NUM_THREADS": "1"},
-            start_new_session=True,  # Ctrl-C goes to the caller alone
-        )
-
-    @property
-    def alive(self) -> bool:
-        return self._process.poll() is None
-
-    def ask(self, request: tuple, seconds: float) -> Any:
-        assert self._process.stdin and self._process.stdout
-        timer = threading.Timer(seconds, self._process.kill)
-        timer.daemon = True
-        timer.start()
-        try:
-            pickle.dump(request, self._process.stdin)
-            self._process.stdin.flush()
-            return pickle.load(self._process.stdout)
-        except (EOFError, OSError, pickle.UnpicklingError) as error:
-            self.stop()
-            raise GmshError(f"gmsh crashed, or did not finish in {seconds:.0f} s.") from error
-        except BaseException:
-            self.stop()
-            raise
-        finally:
-            timer.cancel()
-
-    def stop(self) -> None:
-        with suppress(BrokenPipeError), self._process:
-            self._process.kill()
-
-
-# Idle children, and None for each that may yet be started. A forked process must not share its parent's.
-_pools: dict[int, LifoQueue[_Child | None]] = {}
-
-
 def call_gmsh(job: str, *arguments: Any, seconds: float) -> Any:
-    """The result of the function `job` in `gmsh_jobs`, which may take so many `seconds`."""
-    pool = _pool()
-    child = pool.get()
+    """The result of the function `job`, which may take so many `seconds`."""
     try:
-        if child is None or not child.alive:
-            child = _Child()
-        outcome, value = child.ask((job, arguments), seconds)
-        if outcome != "done":
-            child.stop()  # after an error, gmsh keeps state that would spoil the next job
-    finally:
-        pool.put(child)
-    if outcome == "missing":
-        raise MeshingError(f"gmsh does not load: {value}. On Debian or Ubuntu, run: apt-get install {LIBRARIES}")
-    if outcome == "failed":
-        raise GmshError(f"gmsh failed: {value}")
-    return value
-
-
-def _pool() -> LifoQueue[_Child | None]:
-    if os.getpid() not in _pools:
-        pool: LifoQueue[_Child | None] = LifoQueue()
-        for _ in range(thread_count()):
-            pool.put(None)
-        _pools.setdefault(os.getpid(), pool)
-    return _pools[os.getpid()]
-
-
-@atexit.register
-def _stop_children() -> None:
-    pool = _pools.pop(os.getpid(), None)
-    while pool and not pool.empty():
-        if child := pool.get():
-            child.stop()
+        return call_in_child("fem_flow.geometry.gmsh_jobs", job, *arguments, seconds=seconds)
+    except InputError:
+        raise
+    except (ImportError, OSError) as error:
+        remedy = f"On Debian or Ubuntu, run: apt-get install {LIBRARIES}"
+        raise MeshingError(f"gmsh does not load: {error}. {remedy}") from error
+    except Exception as error:  # gmsh raises nothing more specific
+        raise GmshError(f"gmsh failed: {error}") from error

@@ -79,6 +79,7 @@ class Ground:
         proper = edges[:, 0] != edges[:, 1]
         shifts = _inward_shifts(corners, edges[proper], 1.1 * bulges.max(axis=1, initial=0)[proper])
         boundary = tidy_boundary(*untangled(corners + shifts, edges[proper]))
+        boundary = _without_slivers(boundary, sag / 100)
         gain = float(np.sqrt(self.area / boundary.part_volumes.sum()))
         margin = np.linalg.norm(shifts, axis=1).max() + 1.1 * abs(bulges).max() + ROUND_OFF
         return boundary.moved(gain * boundary.vertices), replace(projection, gain=gain), float(margin)
@@ -120,6 +121,13 @@ def _without_seam(segments: Floats, west: float) -> Floats:
     latitudes = np.column_stack([stops[:-1], stops[1:]])
     latitudes = np.concatenate([latitudes[northward > 0], latitudes[northward < 0, ::-1]])
     return np.concatenate([segments[~on_seam & ~on_pole], np.stack([np.full_like(latitudes, west), latitudes], 2)])
+
+
+def _without_slivers(boundary: Boundary, width: float) -> Boundary:
+    """The straight sides of a hairline spike can cross, and leave its tip as a part of its own."""
+    polygons = to_polygons(boundary)
+    slivers = shapely.area(polygons) < width * shapely.length(polygons)
+    return from_polygons(polygons[~slivers]) if slivers.any() else boundary
 
 
 def _divided(segments: Floats, pieces: Floats) -> Floats:

@@ -7,14 +7,14 @@ from __future__ import annotations
 
 from dataclasses import asdict, dataclass
 from functools import cached_property
-from math import atan2, cos, degrees, radians, sin, sqrt
+from math import atan, atan2, cos, degrees, radians, sin, sqrt
 from typing import Any
 
 import numpy as np
 
 from fem_flow.core.arrays import Floats
 from fem_flow.core.compiled import inline, kernel
-from fem_flow.geometry.ellipsoid import Ellipsoid
+from fem_flow.geometry.ellipsoid import TERMS, Ellipsoid
 
 
 @dataclass(frozen=True)
@@ -50,19 +50,15 @@ class Projection:
     @cached_property
     def _constants(self) -> tuple:
         latitude, radius = radians(self.latitude), self.ellipsoid.authalic_radius
-        authalic = latitude + self.ellipsoid.series[0] @ np.sin(2 * latitude * np.arange(1, self._terms + 1))
+        authalic = latitude + self.ellipsoid.series[0] @ np.sin(2 * latitude * np.arange(1, TERMS + 1))
         widening = self.ellipsoid.parallel_radius(latitude) / radius
         if self.azimuthal:
             widening = widening / cos(authalic) if abs(self.latitude) < 89.9 else 1.0
         scales = self.gain * radius * widening, self.gain * radius / widening
         return self.azimuthal, *map(float, (self.longitude, self.west, sin(authalic), cos(authalic), *scales))
 
-    @property
-    def _terms(self) -> int:
-        return self.ellipsoid.series.shape[1]
-
     def _apply(self, convert: Any, points: Floats, series: Floats) -> Floats:
-        rows = np.require(points, np.float64, "CW").reshape(-1, 2)
+        rows = np.require(points, np.float64, ["C", "W"]).reshape(-1, 2)
         result = np.empty_like(rows)
         convert(self._constants, series, rows, result)
         return result.reshape(np.shape(points))
@@ -77,6 +73,21 @@ def _correction(series: Floats, sine: float, cosine: float) -> float:
     return 2 * sine * cosine * current
 
 
+@inline
+def _turned(sine: float, cosine: float, series: Floats) -> tuple[float, float]:
+    """The sine and cosine of the corrected latitude. The correction is so small that Taylor's series do."""
+    angle = _correction(series, sine, cosine)
+    square = angle * angle
+    s, c = angle * (1 - square * (1 / 6 - square * (1 / 120))), 1 - square * (1 / 2 - square * (1 / 24))
+    return sine * c + cosine * s, cosine * c - sine * s
+
+
+@inline
+def _angle(y: float, x: float) -> float:
+    """atan2, in about half its time where x is positive."""
+    return atan(y / x) if x > 0 else atan2(y, x)
+
+
 @kernel
 def _project(constants: tuple, series: Floats, points: Floats, result: Floats) -> None:
     azimuthal, meridian, _, sin_centre, cos_centre, x_scale, y_scale = constants
@@ -84,12 +95,12 @@ def _project(constants: tuple, series: Floats, points: Floats, result: Floats) -
         east = points[n, 0] - meridian
         east = radians(east - 360 * np.rint(east / 360) if abs(east) > 180 + 1e-9 else east)
         latitude = radians(points[n, 1]) if abs(points[n, 1]) <= 90 + 1e-9 else np.nan
-        latitude += _correction(series, sin(latitude), cos(latitude))
-        x, y = east, sin(latitude)
+        sine, cosine = _turned(sin(latitude), cos(latitude), series)
+        x, y = east, sine
         if azimuthal:
-            ahead = cos(latitude) * cos(east)
-            spread = sqrt(2 / (1 + sin_centre * y + cos_centre * ahead))
-            x, y = spread * cos(latitude) * sin(east), spread * (cos_centre * y - sin_centre * ahead)
+            ahead = cosine * cos(east)
+            spread = sqrt(2 / (1 + sin_centre * sine + cos_centre * ahead))
+            x, y = spread * cosine * sin(east), spread * (cos_centre * sine - sin_centre * ahead)
         result[n, 0], result[n, 1] = x_scale * x, y_scale * y
 
 
@@ -103,9 +114,9 @@ def _unproject(constants: tuple, series: Floats, points: Floats, result: Floats)
             up, shrink = 1 - (x * x + y * y) / 2, sqrt(max(1 - (x * x + y * y) / 4, 0.0))
             x, y = shrink * x, shrink * y
             ahead, sine = cos_centre * up - sin_centre * y, sin_centre * up + cos_centre * y
-            east, cosine = atan2(x, ahead), sqrt(x * x + ahead * ahead)
+            east, cosine = _angle(x, ahead), sqrt(x * x + ahead * ahead)
         longitude = meridian + degrees(east)
         if not west - 1e-9 <= longitude <= west + 360 + 1e-9:
             longitude -= 360 * np.floor((longitude - west) / 360)
         result[n, 0] = longitude
-        result[n, 1] = degrees(atan2(sine, cosine) + _correction(series, sine, cosine))
+        result[n, 1] = degrees(_angle(sine, cosine) + _correction(series, sine, cosine))

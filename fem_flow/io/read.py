@@ -58,7 +58,7 @@ def read_features(file: PathLike, planar: bool = False) -> list[Feature]:
             return [Feature(path.stem, table.ring(), WGS84 if table.in_degrees and not planar else None)]
         if suffix in SHAPE_READERS:
             return [Feature(path.stem, SHAPE_READERS[suffix](path))]
-        if read_mesh.meshio_formats(path):
+        if read_mesh.meshio_format(path):
             return [Feature(path.stem, read_mesh.read_with_meshio(path))]
         known = ", ".join([*FEATURE_READERS, *TABLE_SUFFIXES, *SHAPE_READERS])
         raise FileError(f"Its suffix names no known format. Use one of {known}, or one of meshio's, such as .vtu.")

@@ -3,8 +3,8 @@
 import shutil
 import tempfile
 from pathlib import Path
-from typing import Any
 
+from fem_flow.core.child import call_in_child
 from fem_flow.core.errors import FileError
 from fem_flow.geometry.gmsh_process import GmshError, call_gmsh
 from fem_flow.geometry.shapes import CellBlocks
@@ -13,7 +13,7 @@ from fem_flow.io.geo_script import is_gmsh_mesh, safe_script
 MODEL_SECONDS = 600
 
 
-def read_surface(file: Path) -> Any:
+def read_surface(file: Path) -> CellBlocks:
     """STL, OBJ, PLY or OFF. Only the geometry is read, so no texture or material file is opened."""
     import trimesh
 
@@ -26,16 +26,16 @@ def read_surface(file: Path) -> Any:
     return CellBlocks(vertices, [("triangle", faces)])
 
 
-def read_msh(file: Path) -> Any:
+def read_msh(file: Path) -> CellBlocks:
     """gmsh's own format, or ANSYS's of the same suffix."""
     if not is_gmsh_mesh(file):
         return read_with_meshio(file)
     with tempfile.TemporaryDirectory() as folder:
         copy = shutil.copyfile(file, Path(folder, "mesh.msh"))  # away from any script that gmsh would run beside it
-        return CellBlocks(*_by_gmsh("read_mesh", copy, file))
+        return _by_gmsh("read_mesh", copy, file)
 
 
-def read_model(file: Path) -> Any:
+def read_model(file: Path) -> CellBlocks:
     """A .geo script or a CAD file, as the boundary of gmsh's mesh of it."""
     with tempfile.TemporaryDirectory() as folder:
         model = Path(folder, "model" + file.suffix.lower())
@@ -43,27 +43,26 @@ def read_model(file: Path) -> Any:
             model.write_text(safe_script(file, Path(folder)), encoding="utf-8")
         else:
             shutil.copyfile(file, model)
-        return CellBlocks(*_by_gmsh("read_model", model, file), keep=False)
+        return _by_gmsh("read_model", model, file)._replace(keep=False)
 
 
-def _by_gmsh(job: str, copy: Path, file: Path) -> Any:
+def _by_gmsh(job: str, copy: Path, file: Path) -> CellBlocks:
     try:
-        return call_gmsh(job, str(copy), seconds=MODEL_SECONDS)
+        return CellBlocks(*call_gmsh(job, str(copy), seconds=MODEL_SECONDS))
     except GmshError as error:
         raise FileError(str(error).replace(str(copy), file.name)) from error
 
 
-def read_with_meshio(file: Path) -> Any:
-    """`meshio.read` would print and exit on a damaged file, so its reader is called directly."""
-    from meshio._helpers import reader_map
+def read_with_meshio(file: Path) -> CellBlocks:
+    seconds = 10 + file.stat().st_size / 2e5
+    return CellBlocks(
+        *call_in_child("fem_flow.io.meshio_job", "read", str(file.resolve()), meshio_format(file), seconds=seconds)
+    )
 
-    return reader_map[meshio_formats(file)[0]](str(file))
 
-
-def meshio_formats(file: Path) -> list[str]:
-    """The formats that a file's suffix may stand for."""
+def meshio_format(file: Path) -> str | None:
     import meshio
-    from meshio._helpers import reader_map
 
-    names = meshio.extension_to_filetypes.get(file.suffix.lower(), [])
-    return [name for name in names if name in reader_map and name != "gmsh"]
+    formats = meshio.extension_to_filetypes
+    names = formats.get("".join(file.suffixes[-2:]).lower()) or formats.get(file.suffix.lower(), [])
+    return next((name for name in names if name not in ("gmsh", "svg")), None)

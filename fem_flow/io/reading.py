@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from fem_flow.core.child import ChildStopped
 from fem_flow.core.errors import FemFlowError, FileError, LimitError
 from fem_flow.core.files import PathLike
 
@@ -20,6 +21,8 @@ def reading(file: PathLike, most_bytes: float = float("inf")) -> Iterator[Path]:
         if size > most_bytes:
             raise LimitError(f"It has {size:,} bytes, past the limit of {most_bytes:,}. Simplify the shape.")
         yield path
+    except ChildStopped as error:
+        raise FileError(f"Cannot read {file}. It may be truncated: the reader crashed or did not finish.") from error
     except FemFlowError as error:
         raise type(error)(f"Cannot read {file}. {error}") from error
     except OSError as error:

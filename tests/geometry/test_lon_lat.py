@@ -81,6 +81,23 @@ def test_area_is_the_grounds_and_no_point_falls_outside(shape, region, area, par
     assert domain.contains(rim).all() and len(domain.boundary[0]) < 2_000
 
 
+@pytest.mark.parametrize("seed", range(10))
+def test_a_hairline_spike_leaves_no_part(seed):
+    tip = np.random.default_rng(seed).uniform([33, -20], [36, -10])
+    ring = [
+        (30, -20),
+        (32, -20),
+        (32, -15),
+        tip,
+        (tip + [32, -15]) / 2 + [0, 1e-8],
+        (32, -14.9999999),
+        (32, -10),
+        (30, -10),
+    ]
+    domain = ff.Domain(ring, geographic=True)
+    assert len(domain.parts) == 1 and domain.volume == pytest.approx(band(30, -20, 32, -10), rel=1e-6)
+
+
 def test_points_are_uniform_by_ground_area():
     points = uniform_points(ff.Domain(box(0, 0, 10, 80), geographic=True))
     assert (points[:, 1] > 40).mean() == pytest.approx(band(0, 40, 10, 80) / band(0, 0, 10, 80), abs=0.005)

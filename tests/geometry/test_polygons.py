@@ -31,7 +31,6 @@ SQUARE = [(0, 0), (4, 0), (4, 4), (0, 4)]
         shapely.LinearRing(ELL),
         shapely.force_3d(shapely.Polygon(ELL), 7),
     ],
-    ids=["clockwise", "rolled", "closed", "repeated", "collinear", "near", "twice", "spike", "slit", "list", "ring", "heights"],
 )
 def test_every_way_to_write_a_ring_gives_the_same_domain(ring):
     domain, clean = ff.Domain(ring), ff.Domain(ELL)

@@ -144,3 +144,14 @@ def test_one_script_leaves_nothing_for_the_next(tmp_path):
     (tmp_path / "a.geo").write_text(SQUARE + "side = 5; Macro Twice\nReturn\n")
     (tmp_path / "b.geo").write_text(f"If (!Exists(side)) side = 1; EndIf {SQUARE.replace('2, 2', 'side, 1')}")
     assert [ff.read_domain(tmp_path / name).volume for name in ("a.geo", "a.geo", "b.geo")] == pytest.approx([4, 4, 1])
+
+
+def test_cells_that_meshio_would_drop_are_not_lost_in_silence(tmp_path, capfd):
+    points = np.array([[0, 0, 0], [1, 0, 0], [0, 1, 0], [1, 1, 0], [2, 0, 0.0]])
+    cells = [("triangle", [[1, 4, 3]]), ("quad", [[0, 1, 2, 3]])]
+    meshio.write_points_cells(file := tmp_path / "a.vtu", points, cells, binary=False)
+    file.write_text(file.read_text().replace("\n9\n", "\n6\n"))  # the quadrilateral becomes a triangle strip
+    capfd.readouterr()
+    with pytest.raises(FileError, match="cells of a kind"):
+        ff.read_domain(file)
+    assert capfd.readouterr() == ("", "")
