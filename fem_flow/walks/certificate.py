@@ -91,7 +91,8 @@ def certify(g: Map, radius: float | None = None, epsilon: float = 0.01, warmness
     elif not getattr(g, "one_to_one", False):
         notes.append("The map is not known to be one-to-one, as it is not along a slit, so bound A does not apply.")
     else:
-        inverse = float(getattr(g, "inverse_lipschitz", None) or np.power(lipschitz, dim - 1))
+        with np.errstate(over="ignore"):
+            inverse = float(getattr(g, "inverse_lipschitz", None) or np.power(lipschitz, dim - 1))
         small_radius = epsilon / (2 * warmness * inverse * ratio)
         conductance = mixing.conductance_bound(dim, length, small_radius) / 2
         lazy_steps = mixing.theorem_steps(dim, length, small_radius, epsilon, warmness)

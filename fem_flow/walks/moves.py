@@ -71,7 +71,7 @@ def _on_chord(move: Move, body: Enclosure, x: Floats, offset: Floats, along: flo
 @propose.register(LineStep)
 def _on_line(move: Move, body: Faceted, x: Floats, offset: Floats, along: float, y: Floats, work: Floats) -> bool:
     point, direction = vector(body.axes, x), vector(body.axes, offset)
-    begin, total, chosen = grid_entry(body.grid, point, direction), 0.0, 0.0
+    begin, total, chosen = grid_entry(body.grid, point, direction), 0.0, (0.0, 0.0)
     while True:
         low = next_crossing(body.grid, point, direction, begin, ENTERING)
         high = next_crossing(body.grid, point, direction, low + OVERLAP, LEAVING) if low < np.inf else np.inf
@@ -81,12 +81,11 @@ def _on_line(move: Move, body: Faceted, x: Floats, offset: Floats, along: float,
         total += high - low
         share = (high - low) / total
         if along < share:
-            along /= share
-            chosen = low + along * (high - low)
+            along, chosen = along / share, (low, high)
         else:
             along = (along - share) / (1 - share)
         begin = high - OVERLAP / 2
-    _shift(body, x, chosen, offset, y)
+    _shift(body, x, chosen[0] + along * (chosen[1] - chosen[0]), offset, y)
     return total > 0 and inside(body, y, work)
 
 

@@ -1,4 +1,4 @@
-"""The compiled loop, for walks that need nothing from Python."""
+"""The compiled loop, for walks that need nothing from Python as they go."""
 
 from math import log
 from typing import NamedTuple

@@ -22,6 +22,6 @@ def test_each_picture_shows_the_first_and_the_last_chain(shape, tmp_path):
 
 
 def test_an_unknown_format_is_refused_and_leaves_nothing(tmp_path):
-    with pytest.raises(ff.FemFlowError, match="walk.xyz"):
+    with pytest.raises(ff.FemFlowError, match=r"walk\.xyz"):
         write_trace_picture(tmp_path / "walk.xyz", ff.ball_walk(ff.Box([0, 0], [1, 1]), 10, rng=0))
     assert not list(tmp_path.iterdir())

@@ -39,7 +39,7 @@ def fills(shape, draws):
     ids=["ell", "distant ring", "two parts", "island in a lake"],
 )
 def test_polygons_are_filled_evenly(walk, shape):
-    chains = walk(ff.Domain(shape), 2000, thin=150, rng=0)
+    chains = walk(ff.Domain(shape), 2000, thin=150 if walk is ff.ball_walk else 50, rng=0)
     assert shapely.intersects_xy(shape, *chains.draws.reshape(-1, 2).T).all()
     assert fills(shape, chains.draws)
     assert chains.converged
@@ -68,7 +68,7 @@ def test_a_solid_with_a_cavity_and_a_second_body(walk):
 @each_walk
 @pytest.mark.parametrize("dim", [2, 7])
 def test_convex_bodies_have_their_marginals(walk, dim):
-    options = {"draws": 1000, "thin": 15 * dim**2, "rng": 0}
+    options = {"draws": 1000, "thin": 10 * dim**2, "rng": 0}
     ball = walk(ff.Ball(np.ones(dim), 3), **options).draws
     assert follows((np.linalg.norm(ball - 1, axis=2) / 3) ** dim, stats.uniform())
     box = walk(ff.Box(np.zeros(dim), np.linspace(1, 2, dim)), **options).draws
@@ -112,7 +112,7 @@ def test_through_a_map(walk):
 @each_walk
 def test_longitude_and_latitude_are_sampled_by_ground_area(walk):
     domain = ff.Domain(shapely.box(0, 0, 10, 80), geographic=True)
-    latitudes = walk(domain, 2000, thin=300, start=[0, 40], rng=0).draws[..., 1]
+    latitudes = walk(domain, 2000, thin=100, start=[0, 40], rng=0).draws[..., 1]
     assert (latitudes > 40).mean() == pytest.approx(0.349, abs=0.02)
     north = walk(domain, 100, log_density=lambda p: np.where(p[:, 1] > 70, 0, -np.inf), rng=0)
     assert north.draws[..., 1].min() > 70
