@@ -1,4 +1,4 @@
-"""Linear finite elements on a boundary, for smoothing along it."""
+"""Linear finite elements on a boundary, for smoothing and sliding along it."""
 
 import numpy as np
 from scipy import sparse
@@ -7,7 +7,6 @@ from fem_flow.core.arrays import Floats, Ints
 from fem_flow.fem.assembly import Pattern
 from fem_flow.fem.solver import Cholesky
 from fem_flow.geometry.boundary import facet_sizes
-from fem_flow.geometry.facets import at_vertices
 
 
 class SurfaceLaplacian:
@@ -15,9 +14,6 @@ class SurfaceLaplacian:
 
     def __init__(self, facets: Ints) -> None:
         self._facets, self._pattern = facets, Pattern(facets)
-
-    def masses(self, vertices: Floats) -> Floats:
-        return at_vertices(self._facets, facet_sizes(vertices, self._facets)[:, None] / self._facets.shape[1])
 
     def hat_products(self, vertices: Floats) -> Floats:
         """(facets, dim, dim): ∇φᵢ·∇φⱼ along each facet. The diagonal is 1/height²."""
@@ -33,3 +29,15 @@ class SurfaceLaplacian:
     def smoothed(self, vertices: Floats, length: float, loads: Floats) -> Floats:
         """Densities whose integrals against the hat functions are the columns of `loads`, blurred over this length."""
         return Cholesky(self.matrix(vertices, length))(loads)
+
+    def least_deforming(self, vertices: Floats, normals: Floats, speeds: Floats, length: float) -> Floats:
+        """The velocities u with these speeds along the unit `normals` that minimise ∫ |u|² + ℓ² |∇u|².
+
+        The surface moves just as it would along its normals, but its vertices slide so that they do not crowd.
+        """
+        count, dim = vertices.shape
+        planes = np.linalg.svd(normals[:, :, None])[0][:, :, 1:]
+        tangents = sparse.bsr_array((planes, np.arange(count), np.arange(count + 1))).tocsr()
+        energy = tangents.T @ sparse.kron(self.matrix(vertices, length), np.eye(dim), format="csr")
+        normal = (speeds[:, None] * normals).ravel()
+        return (normal - tangents @ Cholesky(energy @ tangents)(energy @ normal)).reshape(count, dim)

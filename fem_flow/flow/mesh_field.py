@@ -12,6 +12,9 @@ from fem_flow.geometry.mesh import Mesh, spectral_norms
 from fem_flow.geometry.track import track
 
 REACH = 1.0  # a polynomial serves this many cell heights beyond the boundary, where a stage of a step can fall
+MAX_STRAIN = np.array([0.15, 0.4])  # for Δt‖∇v‖, in 99% of the cells and in all of them
+MAX_BEND = 0.005  # for how far a vertex strays from a straight line in a step, in a domain of unit volume
+MAX_SUBSTEPS = 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,7 +37,7 @@ class MeshField:
         """The row of `positions` or `controls` at any time."""
         first = 2 * min(max(int(self.times[::2].searchsorted(time)) - 1, 0), len(self.times) // 2 - 1)
         s = 2 * (time - self.times[first]) / (self.times[first + 2] - self.times[first])
-        if abs(s - round(s)) < 1e-12:
+        if abs(s - round(s)) < 1e-10:
             return table[first + round(s)]
         return np.tensordot([(s - 1) * (s - 2) / 2, s * (2 - s), s * (s - 1) / 2], table[first : first + 3], 1)
 
@@ -42,6 +45,17 @@ class MeshField:
         """The largest ‖∇v‖ in each cell, at one of `times`."""
         hessians = self.space.corner_hessians(Mesh(self.positions[row], self.space.topology), self.controls[row])
         return spectral_norms(hessians).max(axis=1)
+
+    def step_times(self) -> Floats:
+        """Times for the integrator: each slab is one step, or several where the flow is fast."""
+        times = [self.times[:1]]
+        for middle in range(1, len(self.times), 2):
+            start, end = self.times[middle - 1], self.times[middle + 1]
+            strains = (end - start) * np.quantile(self.gradient_norms(middle), [0.99, 1])
+            bend = abs(np.diff(self.positions[middle - 1 : middle + 2], 2, axis=0)).max() / 2
+            steps = np.clip(np.ceil(max(*strains / MAX_STRAIN, np.sqrt(bend / MAX_BEND))), 1, MAX_SUBSTEPS)
+            times.append(np.linspace(start, end, int(steps) + 1)[1:])
+        return np.concatenate(times)
 
 
 class Tracer:

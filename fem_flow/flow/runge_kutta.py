@@ -7,6 +7,7 @@ Both take the same stages, so the Jacobian is the exact derivative of the discre
 
 from collections.abc import Callable, Sequence
 from itertools import pairwise
+from math import copysign
 
 from fem_flow.core.arrays import Floats
 
@@ -14,15 +15,17 @@ State = Sequence[Floats]
 
 NODES = (0.0, 0.5, 0.5, 1.0)
 WEIGHTS = (1 / 6, 1 / 3, 1 / 3, 1 / 6)
+NUDGE = 1e-14  # the ends of a step are sampled from inside it, so that a field may switch between two steps
 
 
 def step(rates: Callable[..., State], start: float, end: float, state: State, first: State | None = None) -> State:
     """One step for the arrays in `state`, whose derivatives are `rates(t, *state)`. `first` is those at the start."""
-    length, slopes, result = end - start, first or rates(start, *state), state
+    length, nudge = end - start, copysign(NUDGE, end - start)
+    slopes, result = first or rates(start + nudge, *state), state
     for node, weight in zip(NODES, WEIGHTS, strict=True):
         if node:
             trial = [y + node * length * k for y, k in zip(state, slopes, strict=True)]
-            slopes = rates((1 - node) * start + node * end, *trial)
+            slopes = rates(start + nudge + node * (length - 2 * nudge), *trial)
         result = [y + weight * length * k for y, k in zip(result, slopes, strict=True)]
     return result
 

@@ -9,8 +9,10 @@ from fem_flow.core.arrays import Floats
 from fem_flow.core.errors import InputError
 
 
-def values_at(function: Callable[[Floats], ArrayLike], points: Floats, name: str, rank: int = 0) -> Floats:
-    """`function(points)` as finite numbers (n,), vectors (n, dim) or matrices (n, dim, dim), by `rank`.
+def values_at(
+    function: Callable[[Floats], ArrayLike], points: Floats, name: str, rank: int = 0, finite: bool = True
+) -> Floats:
+    """`function(points)` as numbers (n,), vectors (n, dim) or matrices (n, dim, dim), by `rank`.
 
     The function gets a copy of the points, which it may change. A constant stands for the same value everywhere.
     """
@@ -31,7 +33,7 @@ def values_at(function: Callable[[Floats], ArrayLike], points: Floats, name: str
             "It gets one point a row: the first coordinate is points[:, 0]."
         )
     values = np.full(shape, values) if values.shape == shape[1:] else values.reshape(shape)
-    if not np.isfinite(values).all():
+    if finite and not np.isfinite(values).all():
         where = tuple(np.argwhere(~np.isfinite(values))[0])
         raise InputError(
             f"{name} is {'NaN' if np.isnan(values[where]) else 'infinite'} at {points[where[0]].tolist()}."

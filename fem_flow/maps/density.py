@@ -47,7 +47,7 @@ def density_map(domain: Domain, density: Density, tolerance: float | None = None
     mean = means @ mesh.volumes / mesh.volume
     masses = mesh.volumes * ((1 - mixed) * means / mean + mixed)
     leg = _Leg.of(mesh, masses, balancing_fluxes(mesh, mesh.volumes - masses))
-    return DensityMap(domain, domain, domain.frame, (leg,), mass=float(mean * domain.volume), error=error + mixed)
+    return DensityMap(domain, domain, domain.frame, (leg,), None, mass=float(mean * domain.volume), error=error + mixed)
 
 
 @dataclass(frozen=True, eq=False)

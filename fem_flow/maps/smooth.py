@@ -32,8 +32,6 @@ from fem_flow.paths.spline import smooth_motion
 from fem_flow.paths.stage import Stage
 from fem_flow.paths.times import checked_time
 
-MAX_STRAIN = 0.25  # a slab is cut into steps for which Δt‖∇v‖ is at most this in 99% of the cells
-MAX_SUBSTEPS = 16
 FROM_TARGET = (
     "Orders above 1 need a path that is smooth in time, from DomainPath.from_boundary or from_dirichlet. A path that "
     "is found from its target turns abruptly and may overlap itself: use order=1, which is exact in volume on it."
@@ -64,11 +62,8 @@ class _Leg:
         for row, time in enumerate(times):
             report("Solving for the potentials", int(100 * time), 100)
             controls[row] = space.controls(solve(Mesh(positions[row], stage.topology), velocities[row]))
-        field, clock = MeshField(space, solve.turn, times, positions, controls), [stage.times[:1]]
-        for slab, (start, end) in enumerate(pairwise(stage.times)):
-            strain = (end - start) * np.quantile(field.gradient_norms(2 * slab + 1), 0.99)
-            clock.append(np.linspace(start, end, 2 + min(int(strain / MAX_STRAIN), MAX_SUBSTEPS - 1))[1:])
-        return cls(field, np.concatenate(clock))
+        field = MeshField(space, solve.turn, times, positions, controls)
+        return cls(field, field.step_times())
 
     @cached_property
     def source(self) -> Mesh:

@@ -23,6 +23,10 @@ from fem_flow.geometry.functions import central_differences
 from fem_flow.geometry.mesh import Mesh
 from fem_flow.paths.moving_mesh import MovingMesh
 
+ZIGZAG = 1.5  # the wave number at which the scheme sees the shortest ripple, in inverse heights of a facet
+SLIDING_LENGTH = 1.0  # over which vertices make room for each other, in a domain of unit volume
+SLIDING_ONSET = 4.0  # they slide freely once σ is this many times smaller than the variation of ∇c, or larger
+
 
 class Advance(NamedTuple):
     """At each vertex of the rim: its velocity, σ, and the wave number of the ripple that changes fastest."""
@@ -63,7 +67,8 @@ class Front:
         np.maximum.at(wave_numbers, facets, np.sqrt(np.einsum("fii->fi", self._surface.hat_products(rim))))
         wave_numbers *= ZIGZAG
         if not self._smoothing:
-            return Advance(gradients[: len(rim)] + self._spaced(rim, units, -slopes), slopes, wave_numbers)
+            velocities = self._spaced(rim, units, gradients[: len(rim)], slopes)
+            return Advance(velocities + self._evening(rim, units, abs(slopes) * wave_numbers), slopes, wave_numbers)
         loads = np.column_stack([fluxes, -fluxes[:, None] * units, normals])
         slopes, drift, swell = np.split(self._surface.smoothed(rim, self._smoothing, loads), [1, 1 + mesh.dim], axis=1)
         drift -= swell * ((drift * normals).sum() + fluxes.sum()) / (swell * normals).sum()  # gives back the net flux
@@ -71,8 +76,19 @@ class Front:
         wave_numbers /= 1 + (wave_numbers * self._smoothing) ** 2
         return Advance(gradients[: len(rim)] + drift, slopes[:, 0], wave_numbers)
 
-    def _spaced(self, rim: Floats, units: Floats, speeds: Floats) -> Floats:
-        return speeds[:, None] * units
+    def _spaced(self, rim: Floats, normals: Floats, gradients: Floats, slopes: Floats) -> Floats:
+        """A velocity with the normal part of ∇c − σ n, under which the vertices do not crowd.
 
+        The nearer c is to harmonic, the more they simply follow ∇c, which keeps the corners that such a flow keeps.
+        """
+        varying = gradients - gradients.mean(axis=0)
+        varying *= min(SLIDING_ONSET * np.linalg.norm(slopes) / (np.linalg.norm(varying) + 1e-300), 1)
+        speeds = (varying * normals).sum(axis=1) - slopes
+        return gradients - varying + self._surface.least_deforming(rim, normals, speeds, SLIDING_LENGTH)
 
-ZIGZAG = 1.5  # the wave number, in inverse heights of a facet, at which the scheme sees the shortest ripple
+    def _evening(self, rim: Floats, normals: Floats, rates: Floats) -> Floats:
+        """A slide towards each vertex's neighbours, as fast as the step allows, which disperses crowds that form."""
+        facets = self._mover.facets
+        offsets = at_vertices(facets, rim[facets].mean(axis=1, keepdims=True) - rim[facets])
+        offsets *= (rates / np.bincount(facets.ravel()))[:, None]
+        return offsets - normals * (offsets * normals).sum(axis=1, keepdims=True)

@@ -21,8 +21,9 @@ from fem_flow.paths.stage import Stage
 
 LEAST_SLABS = 3  # a mesh should last for this many, so that a cubic through its positions has full order
 SHORTEST_STEP = 2.0**-12  # as a share of the step that was asked for
-MAX_REMESHINGS = 200
 CONTACT_STEP = 2.0**-8  # in the same unit: how closely the time of a collision is found
+LEAST_MIDDLE_VOLUME = 0.98  # a turn, taken as a straight step, shrinks the mesh half-way; this allows 16°
+MAX_REMESHINGS = 200
 
 
 class Motion(Protocol):
@@ -53,18 +54,21 @@ def march(motion: Motion, grid: Floats) -> tuple[Stage, ...]:
         contact = None if rim is None else first_crossing(rim, mover.facets)
         if contact is not None and until - time <= CONTACT_STEP * grid[1]:
             raise collision(until, motion.frame.to_user(contact[None])[0])
-        if rim is not None and contact is None and _can_reach(mover, meshes[-1], mesh := mover.within(rim)):
+        mesh = None if rim is None else mover.within(rim)
+        middle = mesh and mesh.moved((meshes[-1].points + mesh.points) / 2)
+        too_far = contact is not None or bool(middle and middle.volume < LEAST_MIDDLE_VOLUME)
+        if mesh and middle and not too_far and mover.is_sound(mesh) and mover.is_sound(middle):
             times.append(until)
             meshes.append(mesh)
             step, refusals = min(2 * step if not refusals else step, grid[1]), 0
-        elif contact is None and len(times) > (LEAST_SLABS if refusals < 2 else 1):
+        elif not too_far and len(times) > (LEAST_SLABS if refusals < 2 else 1):
             stages.append(_stage(times, meshes))
             mover = motion.meshed(time, meshes[-1])
             times, meshes, refusals = [time], [mover.rest], 0
         else:
             step, refusals = (until - time) / 2, refusals + 1
         if step < SHORTEST_STEP * grid[1] or len(stages) > MAX_REMESHINGS:
-            worst = meshes[-1] if rim is None else mover.within(rim)
+            worst = mesh or meshes[-1]
             where = motion.frame.to_user(meshes[-1].centres[[(worst.quality / mover.rest.quality).argmin()]])[0]
             raise ConvergenceError(
                 f"No mesh can follow the boundary past t = {time:.4g}, near {place(where)}. {motion.stalled()}"
@@ -95,12 +99,6 @@ def domain_of(mesh: Mesh, frame: Frame) -> Domain:
     if mesh.dim == 3:
         return Domain((frame.to_user(vertices), facets))
     return Domain(shapely.transform(shapely.multipolygons(outline.enclosed(vertices, facets)), frame.to_user))
-
-
-def _can_reach(mover: MovingMesh, before: Mesh, after: Mesh) -> bool:
-    """Whether the mesh is sound at the end of a straight step, and half-way, where a fast turn would shrink it."""
-    middle = before.moved((before.points + after.points) / 2)
-    return mover.is_sound(after) and mover.is_sound(middle) and middle.volume > 0.95 * before.volume
 
 
 def _stage(times: list[float], meshes: list[Mesh]) -> Stage:

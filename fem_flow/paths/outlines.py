@@ -8,31 +8,38 @@ import numpy as np
 import shapely
 from scipy.spatial import KDTree
 
-from fem_flow.core.arrays import Floats
+from fem_flow.core.arrays import Floats, Ints
 from fem_flow.core.errors import InputError, ShapeError
+from fem_flow.geometry import outline
+from fem_flow.geometry.boundary import representatives
 from fem_flow.geometry.connected import connected_domain
 from fem_flow.geometry.domain import Domain
 from fem_flow.geometry.shapes import place
 
 KINDS = "an (n, 2) ring, a shapely polygon, (vertices, faces), a trimesh or a Domain"
-SAME = 1e-7  # the inner distance within which two of the user's vertices count as one
+SAME = 1e-9  # the share of a shape's size within which two of its vertices count as one
 
 
 class Correspondence:
-    """Takes the first shape as a Domain, and finds that domain's boundary vertices in each later shape."""
+    """Takes the first shape as a `domain` with outward `facets`, and finds their vertices in each later shape."""
 
     def __init__(self, first: Any) -> None:
         self._given, self._faces = _vertices_and_faces(first, 0)
-        if self._faces is None and self._given.shape[1] == 2 and not isinstance(first, Domain):
-            _require_valid(first if isinstance(first, shapely.Geometry) else _polygon(self._given))
-        self.domain = movable_domain(first)
-        vertices, facets = self.domain.boundary
-        self.facets, inner = np.array(facets), self.domain.frame.to_inner(self._given)
-        gaps, self._rows = KDTree(inner).query(vertices)
-        if gaps.max() > SAME:
-            raise ShapeError(f"The boundary at t = 0 needs repair. {' '.join(self.domain.repairs)} Give a valid one.")
-        gaps, nearest = KDTree(vertices).query(inner)
-        self._twins = np.flatnonzero(gaps < 1e-12), nearest[gaps < 1e-12]
+        if isinstance(first, Domain):
+            self.domain, facets = movable_domain(first), np.array(first.boundary[1])
+            self._same = np.arange(len(self._given))
+        elif self._faces is None:
+            self._same = representatives(self._given, SAME * np.ptp(self._given, axis=0).max())
+            polygon = _valid_polygon(first, self._given[self._same])
+            self.domain = movable_domain(polygon)
+            # The domain drops vertices that lie on a straight line, but later they may leave it.
+            facets = self._same[outline.from_polygons(outline.polygons_in(polygon), self._given).facets]
+            facets = facets[facets[:, 0] != facets[:, 1]]
+        else:
+            self.domain = movable_domain(first)
+            self._same, facets = self._surface_rows()
+        self._rows, numbers = np.unique(facets, return_inverse=True)
+        self.facets = numbers.reshape(facets.shape)
 
     def __call__(self, shape: Any, time: float) -> Floats:
         """The vertices for `facets`, in the inner coordinates of `domain`."""
@@ -43,10 +50,20 @@ class Correspondence:
                 f"against {len(self._given):,}). Move the same vertices throughout, in the same order."
             )
         inner = self.domain.frame.to_inner(given)
-        vertices = inner[self._rows]
-        if abs(inner[self._twins[0]] - vertices[self._twins[1]]).max(initial=0) > SAME:
+        if abs(inner - inner[self._same]).max() > 100 * SAME:
             raise InputError(f"Vertices that coincide at t = 0 are apart at t = {time:.4g}. Start with distinct ones.")
-        return vertices
+        return inner[self._rows]
+
+    def _surface_rows(self) -> tuple[Ints, Ints]:
+        """The row that stands for each given vertex after welding, and the domain's facets on those rows."""
+        (vertices, facets), used = self.domain.boundary, np.unique(np.asarray(self._faces).astype(np.int64))
+        inner, same = self.domain.frame.to_inner(self._given[used]), np.arange(len(self._given))
+        (gaps, rows), (misses, nearest) = KDTree(inner).query(vertices), KDTree(vertices).query(inner)
+        if self.domain.dim != 3 or max(gaps.max(), misses.max()) > 100 * SAME:
+            repairs = " ".join(self.domain.repairs)
+            raise ShapeError(f"At t = 0, (vertices, faces) must be a closed surface that needs no repair. {repairs}")
+        same[used] = used[rows[nearest]]
+        return same, used[rows[facets]]
 
 
 def movable_domain(shape: Any) -> Domain:
@@ -93,14 +110,17 @@ def _along(ring: shapely.LinearRing, shares: Floats) -> Floats:
     return shapely.get_coordinates(shapely.line_interpolate_point(ring, shares, normalized=True))
 
 
-def _polygon(ring: Floats) -> shapely.Polygon:
-    return shapely.Polygon(ring if len(ring) >= 3 else None)
-
-
-def _require_valid(polygon: shapely.Geometry) -> None:
-    """A Domain would mend a crossing, but the motion of the mended shape is anybody's guess."""
+def _valid_polygon(shape: Any, vertices: Floats) -> shapely.Geometry:
+    """The shape on these vertices. A Domain would mend a crossing, but how the mended shape moves is anyone's guess."""
+    if vertices.shape[1] != 2:
+        raise InputError("A boundary in 3D needs its faces too: give (vertices, faces).")
+    if isinstance(shape, shapely.Polygon | shapely.MultiPolygon):
+        polygon = shapely.transform(shape, lambda _: vertices)
+    else:
+        polygon = shapely.Polygon(vertices)
     if not polygon.is_valid:
         raise ShapeError(f"The boundary is not a valid polygon at t = 0: {shapely.is_valid_reason(polygon)}.")
+    return polygon
 
 
 def _vertices_and_faces(shape: Any, time: float) -> tuple[Floats, np.ndarray | None]:
@@ -117,7 +137,7 @@ def _vertices_and_faces(shape: Any, time: float) -> tuple[Floats, np.ndarray | N
         vertices = np.array(shape, dtype=np.float64)
     except (TypeError, ValueError) as error:
         raise InputError(f"The boundary at t = {time:.4g} must be {KINDS}: {error}") from error
-    if vertices.ndim != 2 or vertices.shape[1] not in (2, 3):
+    if vertices.ndim != 2 or vertices.shape[1] not in (2, 3) or len(vertices) < 3:
         raise InputError(f"The boundary at t = {time:.4g} must be {KINDS}, not an array of shape {vertices.shape}.")
     if not np.isfinite(vertices).all():
         raise InputError(f"The boundary at t = {time:.4g} has a coordinate that is NaN or infinite.")
