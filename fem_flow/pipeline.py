@@ -50,7 +50,7 @@ def run(
     counts = apportion(checked_count("samples", samples, MAX_SAMPLES), volumes, random.random())
     parts = []
     for number, (part, size) in enumerate(zip(domain.parts, cells_of_parts(domain, cells), strict=True)):
-        with within(f"Part {number + 1} of {len(volumes)}" if len(volumes) > 1 else ""):
+        with within(f"Part {number} (0 to {len(volumes) - 1})" if len(volumes) > 1 else ""):
             parts.append(_run_part(part, int(counts[number]), size, radius, random))
     return Result(domain, tuple(parts))
 

@@ -4,6 +4,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 
+from fem_flow.core.errors import FemFlowError
+
 Listener = Callable[[str, int, int | None], None]
 
 _listener: ContextVar[Listener | None] = ContextVar("listener", default=None)
@@ -27,7 +29,7 @@ def listening(listener: Listener) -> Iterator[None]:
 
 @contextmanager
 def within(label: str) -> Iterator[None]:
-    """Put a label, such as the number of a part, before the stages that are reported in this block."""
+    """Put a label, such as the number of a part, before the stages that are reported in this block, and its errors."""
     outer = _listener.get()
 
     def labelled(stage: str, done: int, total: int | None) -> None:
@@ -35,4 +37,9 @@ def within(label: str) -> Iterator[None]:
             outer(f"{label}: {stage}" if label else stage, done, total)
 
     with listening(labelled):
-        yield
+        try:
+            yield
+        except FemFlowError as error:
+            if label:
+                error.args = (f"{label}: {error}",)
+            raise
