@@ -6,7 +6,7 @@ BIN := $(VENV)/bin
 SHAPE ?= meshes/horseshoe.geo
 OUT ?= out
 
-.PHONY: demo test lint validate bench wheel-test
+.PHONY: demo test lint validate bench wheel-test picture
 
 demo: $(VENV)/.package
 	$(BIN)/fem-flow run "$(SHAPE)" -o "$(OUT)"
@@ -28,6 +28,10 @@ bench: $(VENV)/.extra-bench
 
 wheel-test: $(VENV)/.extra-dev
 	bash .ci/try-wheel $(BIN)/python
+
+picture: $(VENV)/.package
+	$(BIN)/fem-flow run meshes/horseshoe.geo -o "$(OUT)" --cells 20000 --seed 0
+	cp "$(OUT)/overview.png" docs/overview.png
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)

@@ -13,8 +13,11 @@ from numba.core.caching import FunctionCache
 from numba.core.runtime import rtsys
 from numba.extending import register_jitable
 
+from fem_flow.core.progress import report
+
 Axes = tuple[int, ...]
 
+COMPILING = "Compiling, on first use only"
 _OPTIONS: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True}
 
 
@@ -45,7 +48,9 @@ class _Cache(FunctionCache):
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         rtsys.initialize(context)  # all that finished code needs; numba would first import its whole compiler
-        return self._load_overload(signature, context)
+        if (loaded := self._load_overload(signature, context)) is None:
+            report(COMPILING)
+        return loaded
 
     def save_overload(self, signature: Any, result: Any) -> None:
         with suppress(OSError):

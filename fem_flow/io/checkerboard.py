@@ -13,6 +13,7 @@ from fem_flow.io.view import View
 
 TILES = {2: 11, 3: 6}  # along the unit length; the whole domain has unit volume
 LEVELS = 48
+OVERSAMPLING = 1.4
 
 Origins = Callable[[Floats], Floats]
 """From the user's points to their origins, about the reference's centre and at the view's scale. NaN outside."""
@@ -27,6 +28,7 @@ def draw_checkerboard(axes: Axes, view: View, parts: Sequence[tuple[Floats, Orig
         view.draw_behind(axes, boundary, *level)
     corner = view.page(np.array([0, 0, *level]))
     to_page = Affine2D.from_values(*view.page(np.eye(view.dim)[:2]).ravel(), *corner) + axes.transData
+    pixel /= OVERSAMPLING
     for facets, origins in parts:
         lower, upper = facets.min(axis=(0, 1))[:2], facets.max(axis=(0, 1))[:2]
         counts = np.ceil((upper - lower) / pixel).astype(int)
@@ -34,7 +36,14 @@ def draw_checkerboard(axes: Axes, view: View, parts: Sequence[tuple[Floats, Orig
         grid = np.stack(np.meshgrid(*lines, *level), axis=-1).reshape(-1, view.dim)
         image = _colours(view, origins, grid).reshape(*counts[::-1], 4)
         (left, bottom), (right, top) = lower, lower + pixel * counts
-        axes.imshow(image, extent=(left, right, bottom, top), origin="lower", transform=to_page, zorder=2)
+        axes.imshow(
+            image,
+            extent=(left, right, bottom, top),
+            origin="lower",
+            interpolation="hanning",
+            transform=to_page,
+            zorder=2,
+        )
 
 
 def _colours(view: View, origins: Origins, grid: Floats) -> np.ndarray:

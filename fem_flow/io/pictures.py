@@ -30,17 +30,18 @@ MOST_DOTS = 20_000
 Board = list[tuple[Floats, Origins]]
 
 
-def write_overview(file: PathLike, domain: Domain, maps: Sequence[ChainMap], samples: Floats, rows: int = 2) -> None:
+def write_overview(file: PathLike, domain: Domain, maps: Sequence[ChainMap], samples: Floats) -> None:
     """The balls, some Ω_t and the domain under a transported checkerboard, and then the samples."""
     view, boards = _view(domain), list[Board]()
     for time in TIMES:
         report("Drawing", len(boards), len(TIMES))
         boards.append([_seen(view, Snapshot.of(g, time)) for g in maps])
-    sheet = _Sheet(view, [*map(_facets, boards), _facets(boards[-1])], rows, pixels=440 if rows > 1 else 250)
+    outline = _domain_facets(domain) @ view.directions.T
+    sheet = _Sheet(view, [*map(_facets, boards), outline], rows=2, pixels=440)
     for axes, board, time in zip(sheet.panels, boards, TIMES, strict=False):
         draw_checkerboard(axes, view, board, sheet.pixel)
         sheet.caption(axes, f"t = {time:g}")
-    _draw_points(sheet.panels[-1], view, _facets(boards[-1]), samples, sheet.pixel)
+    _draw_points(sheet.panels[-1], view, outline, samples, sheet.pixel)
     sheet.caption(sheet.panels[-1], f"{len(samples):,} samples")
     sheet.save(file)
 

@@ -13,6 +13,8 @@ import pytest
 import shapely
 from command_line import ELL, contents, python, start, write_features, write_wkt
 
+from fem_flow.core.compiled import COMPILING
+
 PATIENCE = 10  # seconds, for a stop; each job that is stopped here would take minutes
 
 # The main thread is in one compiled loop that never returns, with a draft open.
@@ -54,7 +56,7 @@ def stopped(process, stage, number):
         while any(map(is_working, children)):
             assert time.monotonic() < deadline
             time.sleep(0.05)
-        return process.communicate()[1]
+        return process.communicate()[1].replace(f"{COMPILING}\n", "")
     finally:
         process.kill()
 
