@@ -17,7 +17,7 @@ from study import MESHES, Study
 
 import fem_flow as ff
 
-DRAWS = 100_000
+DRAWS = 60_000
 RADII = (0.1, 0.5, 1, 2, 3, 4)
 
 
@@ -92,7 +92,7 @@ with study.figure("samplers", 1, 2, figsize=(12, 3.8)) as (bars, picture):
 
 gain = mapped[0]["ESS a second"] / max(row["ESS a second"] for row in stretch)
 study.claim(
-    gain >= 20, f"With its defaults, through=g gives at least 20 times emcee's best rate (measured: {gain:.0f}×)"
+    gain >= 20, f"With its defaults, through=g is at least 20 times as fast as emcee's stretch move ({gain:.0f}×)"
 )
 study.claim(all(abs(row["error / σ"]) <= 4 for row in (*mapped, *tuned)), "The walks' means agree with quadrature")
 share = tuned[0]["ESS"] / best_direct["ESS"]

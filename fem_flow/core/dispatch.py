@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import singledispatch
-from typing import Any
+from typing import Any, cast
 
 from llvmlite import ir
 from numba import types
@@ -25,13 +25,14 @@ def by_type(stub: Callable[..., Any]) -> Any:
     return generic
 
 
-@intrinsic
-def call_at(context: Any, address: Any, point: Any) -> tuple:
-    """Call a compiled POINT_FUNCTION on an array. A kernel that is given only an address can be cached on disk."""
-
+def _call_at(context: Any, address: Any, point: Any) -> tuple:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         data = context.make_array(signature.args[1])(context, builder, args[1]).data
         prototype = ir.FunctionType(ir.DoubleType(), [data.type])
         return builder.call(builder.inttoptr(args[0], prototype.as_pointer()), [data])
 
     return types.float64(address, point), emit
+
+
+call_at: Callable[[int, Any], float] = cast(Any, intrinsic(_call_at))
+"""Call a compiled POINT_FUNCTION on an array. A kernel that is given only an address can be cached on disk."""

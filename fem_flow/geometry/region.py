@@ -53,7 +53,7 @@ class Region:
 
     def contains(self, points: Floats) -> Bools:
         membership, inside = self.membership, np.empty(len(points), bool)
-        points = np.require(points, np.float64, "CW")
+        points = np.require(points, np.float64, ["C", "W"])
         in_chunks(lambda rows: _contains(membership, points[rows], self.slack, inside[rows]), len(points), 2**17)
         return inside
 

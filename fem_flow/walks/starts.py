@@ -13,7 +13,7 @@ from fem_flow.walks.space import Space
 
 CANDIDATES = 32
 MAX_CANDIDATES = 100_000
-COVERED_VOLUME = 0.99  # parts beyond this share get no chain of their own: it would only be trapped there
+COVERED_VOLUME = 0.999  # parts beyond this share get no chain of their own: it would only be trapped there
 
 
 def as_start(start: ArrayLike | None) -> Floats | None:

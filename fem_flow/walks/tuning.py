@@ -8,6 +8,7 @@ from math import exp, sqrt
 
 import numpy as np
 
+from fem_flow.geometry.bodies import Ball
 from fem_flow.walks.moves import BallStep
 from fem_flow.walks.walk import Walk
 
@@ -15,6 +16,7 @@ LEAST_STEPS = 50
 ROUNDS, ACCEPTANCE = 20, 0.35
 RUNGS, RUNG_RATIO = 12, sqrt(2)
 LEAST_ACCEPTANCE = 0.02
+LEAST_HITS = 1e-4  # the share of proposals that must land in some part, for hopping between parts to be of use
 LEAST_HOPPING_ACCEPTANCE = 0.005
 
 
@@ -25,10 +27,12 @@ def tuned_radius(walk: Walk, steps: int) -> float:
 
 
 def _hopping_radius(walk: Walk, steps: int) -> float | None:
-    """On several parts, one that reaches from any to any other, unless a narrow density rejects such steps."""
+    """On several parts, one that reaches from any to any other, unless next to no such step is accepted."""
     if not walk.space.has_several_parts:
         return None
     radius = 2 * float(np.linalg.norm(walk.space.body.boundary[0], axis=1).max())
+    if Ball(np.zeros(walk.space.dim), radius).volume * LEAST_HITS > 1:
+        return None
     if not walk.space.has_density:
         return radius
     moves, _ = walk.skip(BallStep(False, radius), steps)

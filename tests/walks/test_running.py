@@ -93,6 +93,12 @@ def test_a_stuck_walk_is_always_reported(seed):
         assert chains.verdict.startswith("Not mixed")
 
 
+def test_parts_too_far_apart_to_hop_between_are_each_explored_and_reported():
+    chains = ff.ball_walk(ff.Domain(LOBES[0] | shapely.box(1e4, 0, 1e4 + 1, 1)), 500, rng=0)
+    assert chains.acceptance > 0.1
+    assert "disagree" in chains.verdict
+
+
 def test_walking_until_mixed_says_how_it_ended():
     mixed = ff.walk_until_mixed(SQUARE, radius=0.05, start=[0.1, 0.1], rng=0)
     assert mixed.converged
