@@ -9,7 +9,7 @@ from fem_flow.geometry.mesh import Mesh
 
 def place(mesh: Mesh, cells: Ints, weights: Floats) -> Floats:
     """The points (n, dim) that have these weights in these cells."""
-    return _place(axes(mesh.dim), mesh.points, mesh.cells, cells, weights)
+    return _place(axes(mesh.dim), axes(mesh.topology.dim), mesh.points, mesh.cells, cells, weights)
 
 
 def place_tangents(mesh: Mesh, cells: Ints, tangents: Floats) -> Floats:
@@ -22,13 +22,13 @@ def place_tangents(mesh: Mesh, cells: Ints, tangents: Floats) -> Floats:
 
 
 @kernel
-def _place(axes: Axes, vertices: Floats, corners: Ints, cells: Ints, weights: Floats) -> Floats:
+def _place(axes: Axes, cell_axes: Axes, vertices: Floats, corners: Ints, cells: Ints, weights: Floats) -> Floats:
     points = np.empty((len(cells), len(axes)))
     for n in range(len(cells)):
         cell = np.uint32(max(cells[n], 0))
         for a in range(len(axes)):
             total = np.nan if cells[n] < 0 else 0.0
-            for i in range(len(axes) + 1):
+            for i in range(len(cell_axes) + 1):
                 total += weights[n, i] * vertices[np.uint64(corners[cell, i]), a]
             points[n, a] = total
     return points

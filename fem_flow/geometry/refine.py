@@ -33,7 +33,7 @@ def halve_edges(mesh: Mesh, marked: Bools) -> tuple[Mesh, Ints]:
     points = with_midpoints(mesh.points, halved)
     key, lengths = [len(points), 1], _lengths(mesh.points, halved)
     keys, rank = halved @ key, np.argsort(np.argsort(lengths))
-    pairs = np.array(list(combinations(range(mesh.dim + 1), 2)))
+    pairs = np.array(list(combinations(range(mesh.topology.dim + 1), 2)))
     finished, cells = [], mesh.cells
     while len(cells):
         own = np.sort(cells[:, pairs], axis=2) @ key
@@ -71,8 +71,21 @@ def quarter(mesh: Mesh) -> tuple[Mesh, Ints]:
     return Mesh(with_midpoints(mesh.points, halved), Topology(cells)), halved
 
 
-def chords(topology: Topology) -> Bools:
-    """The interior edges that join two boundary vertices. Their cells would lie flat on a convex boundary."""
+def thickened(mesh: Mesh) -> Mesh:
+    """With no interior edge or face whose vertices are all on the boundary: its cells would lie flat on a sphere."""
+    mesh = halve_edges(mesh, _chords(mesh.topology))[0]
+    topology = mesh.topology
+    faces = topology.faces[topology.inner_sides]
+    ears = np.sort(faces[np.isin(faces, topology.boundary_vertices).all(axis=1)])
+    if not len(ears):
+        return mesh
+    # Halving an edge of such a face puts a chord across it.
+    key = [len(mesh.points), 1]
+    mesh = halve_edges(mesh, np.isin(topology.edges @ key, ears[:, :2] @ key))[0]
+    return halve_edges(mesh, _chords(mesh.topology))[0]
+
+
+def _chords(topology: Topology) -> Bools:
     key = [topology.cells.max() + 1, 1]
     on_boundary = np.sort(topology.boundary[:, list(combinations(range(topology.dim), 2))], axis=2) @ key
     return np.isin(topology.edges, topology.boundary_vertices).all(axis=1) & ~np.isin(topology.edges @ key, on_boundary)

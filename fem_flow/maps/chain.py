@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, ClassVar, Protocol, Self
 
+import numpy as np
+
 from fem_flow.core.arrays import Floats, Ints
 from fem_flow.geometry.barycentric import place, place_tangents
 from fem_flow.geometry.bodies import Ball, Box
@@ -15,7 +17,7 @@ from fem_flow.geometry.frame import Frame
 from fem_flow.geometry.locate import MAX_SLACK
 from fem_flow.geometry.mesh import Mesh
 from fem_flow.maps.base import Map
-from fem_flow.maps.cone import Cone
+from fem_flow.maps.cone import Cone, cone_from_arrays, cone_onto
 from fem_flow.maps.storage import Arrays
 
 BODIES: dict[str, Any] = {"ball": Ball, "box": Box, "domain": Domain}
@@ -47,6 +49,18 @@ class ChainMap(Map):
     domain: Domain
     frame: Frame
     legs: tuple[Any, ...]
+    cone: Cone | None
+
+    @classmethod
+    def of(
+        cls, reference: Ball | Box | Domain, domain: Domain, frame: Frame, legs: Sequence, stretch: float = 1
+    ) -> Self:
+        """`stretch` is the legs' Lipschitz constant, if they have one: a seam of the cone map grows by it."""
+        cone, first = None, legs[0].source
+        if isinstance(reference, Ball):
+            rim, facets = np.unique(first.topology.boundary, return_inverse=True)
+            cone = cone_onto(first.points[rim], facets, stretch)
+        return cls(reference, domain, frame, tuple(legs), cone)
 
     def __repr__(self) -> str:
         name, cells = type(self.reference).__name__, len(self.mesh.cells)
@@ -66,11 +80,6 @@ class ChainMap(Map):
         """False if two points of the reference meet on a slit, or where the boundary touches itself."""
         rim = self.mesh.points[self.mesh.topology.boundary_vertices]
         return len(set(map(tuple, rim.tolist()))) == len(rim)
-
-    @cached_property
-    def cone(self) -> Any:
-        first = self.reference_mesh
-        return Cone(first.points, first.topology.boundary) if isinstance(self.reference, Ball) else None
 
     @cached_property
     def _frames(self) -> tuple[Frame, Frame]:
@@ -114,6 +123,7 @@ class ChainMap(Map):
             "reference": {body: self.reference.to_arrays()},
             "domain": self.domain.to_arrays(),
             "frame": self.frame.to_arrays(),
+            "cone": self.cone.to_arrays() if self.cone else {},
             "legs": {str(number): leg.to_arrays() for number, leg in enumerate(self.legs)},
         }
 
@@ -122,4 +132,5 @@ class ChainMap(Map):
         ((body, reference),) = arrays["reference"].items()
         legs = tuple(cls.leg_type.from_arrays(arrays["legs"][str(number)]) for number in range(len(arrays["legs"])))
         domain, frame = Domain.from_arrays(arrays["domain"]), Frame.from_arrays(arrays["frame"])
-        return cls(BODIES[body].from_arrays(reference), domain, frame, legs)
+        cone = cone_from_arrays(arrays["cone"]) if body == "ball" else None
+        return cls(BODIES[body].from_arrays(reference), domain, frame, legs, cone)

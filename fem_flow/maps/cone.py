@@ -1,8 +1,22 @@
 """The volume-preserving, homogeneous map from a ball onto a body that is star-shaped about the origin."""
 
 from fem_flow.core.arrays import Floats, Ints
+from fem_flow.maps.ball_cone import BallCone
+from fem_flow.maps.cone_fitting import fitted_cone
 from fem_flow.maps.disk_cone import DiskCone
+from fem_flow.maps.storage import Arrays
+
+Cone = DiskCone | BallCone
+
+SEAM = 2e-3  # the seam to aim for, in inner units
 
 
-def Cone(vertices: Floats, facets: Ints) -> DiskCone:
-    return DiskCone(vertices, facets)
+def cone_onto(vertices: Floats, facets: Ints, stretch: float = 1.0) -> Cone:
+    """For an outward-oriented boundary. `stretch` is that of any map that will follow it."""
+    if vertices.shape[1] == 2:
+        return DiskCone(vertices, facets)
+    return fitted_cone(vertices, facets, gap=max(SEAM / stretch, 2e-6))
+
+
+def cone_from_arrays(arrays: Arrays) -> Cone:
+    return (DiskCone if arrays["vertices"].shape[1] == 2 else BallCone)(**arrays)

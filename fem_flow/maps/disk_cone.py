@@ -10,6 +10,7 @@ from fem_flow.core.arrays import Floats, Ints
 from fem_flow.core.compiled import kernel
 from fem_flow.core.errors import ShapeError
 from fem_flow.geometry.mesh import spectral_norms
+from fem_flow.maps.storage import Arrays
 
 BINS_PER_EDGE = 8
 
@@ -18,6 +19,7 @@ class DiskCone:
     seam = 0.0
 
     def __init__(self, vertices: Floats, facets: Ints) -> None:
+        self._arrays = {"vertices": vertices, "facets": facets}
         tails = vertices[facets[:, 0]]
         order = np.argsort(np.arctan2(tails[:, 1], tails[:, 0]))
         tails, edges = tails[order], (vertices[facets[:, 1]] - tails)[order]
@@ -57,6 +59,9 @@ class DiskCone:
         angles = self._offset + self._starts[edges] + swept / np.maximum(radii, 1e-300)
         radii = np.where(radii <= self.radius + slack * self.lipschitz, np.minimum(radii, self.radius), np.nan)
         return np.column_stack([radii * np.cos(angles), radii * np.sin(angles)])
+
+    def to_arrays(self) -> Arrays:
+        return self._arrays
 
     def _along(self, points: Floats, slack: float) -> tuple[Floats, Ints, Floats]:
         angles = np.arctan2(points[:, 1].copy(), points[:, 0].copy())  # NumPy's is vectorised if contiguous

@@ -12,6 +12,7 @@ from math import prod
 from fem_flow.core.arrays import Floats, frozen
 from fem_flow.core.errors import InputError
 from fem_flow.geometry.bodies import Ball, Box
+from fem_flow.geometry.connected import connected_domain
 from fem_flow.geometry.domain import Domain
 from fem_flow.maps.chain import ChainMap
 from fem_flow.maps.correction import exact_leg
@@ -20,6 +21,7 @@ from fem_flow.paths.choice import as_path
 from fem_flow.paths.embedding import Embedding
 from fem_flow.paths.path import DomainPath
 from fem_flow.paths.planar import in_disk, in_rectangle
+from fem_flow.paths.rounding import in_ball
 from fem_flow.paths.search import coarse_mesh
 from fem_flow.paths.walls import Pins, Sphere
 
@@ -60,18 +62,27 @@ def elastic_map(domain_or_path: Domain | DomainPath, cells: int | None = None, r
         raise InputError(f'reference must be "ball" or "box", not {reference!r}.')
     if isinstance(domain_or_path, DomainPath):
         path = as_path(domain_or_path, cells)
-        domain, frame, levels = path.domain, path.frame, 0
-        walls = Sphere if isinstance(path.reference, Ball) else Pins
-        embeddings = [Embedding(stage.mesh(-1), stage.positions[0], walls) for stage in path.stages]
-        if walls is Pins:
-            if reference == "box":
-                raise InputError('A path that you give starts from its own first domain. Leave out reference="box".')
-            return ElasticMap(path.reference, domain, frame, tuple(map(exact_leg, embeddings)))
-        embedding = embeddings[0]
-    else:
-        domain, (mesh, levels) = domain_or_path, coarse_mesh(domain_or_path, cells)
-        frame, embedding = domain.frame, in_disk(mesh)
+        if isinstance(path.reference, Ball):
+            (stage,) = path.stages
+            return _from_ball(path.domain, Embedding(stage.mesh(-1), stage.positions[0], Sphere), 0, reference)
+        if reference == "box":
+            raise InputError('A path that you give starts from its own first domain. Leave out reference="box".')
+        legs = [exact_leg(Embedding(stage.mesh(-1), stage.positions[0], Pins)) for stage in path.stages]
+        return ElasticMap.of(path.reference, path.domain, path.frame, legs)
+    domain = connected_domain(domain_or_path)
+    _require_reference(domain, reference)
+    mesh, levels = coarse_mesh(domain, cells)
+    return _from_ball(domain, in_disk(mesh) if mesh.dim == 2 else in_ball(mesh), levels, reference)
+
+
+def _require_reference(domain: Domain, reference: str) -> None:
+    if reference == "box" and domain.dim == 3:
+        raise InputError('reference="box" is for planar shapes. A solid is mapped from the ball.')
+
+
+def _from_ball(domain: Domain, embedding: Embedding, levels: int, reference: str) -> ElasticMap:
+    _require_reference(domain, reference)
     leg = exact_leg(in_rectangle(embedding) if reference == "box" else embedding, levels)
-    corner = frame.scale * leg.source.points.max(axis=0)
+    corner = domain.frame.scale * leg.source.points.max(axis=0)
     body = Box(-corner, corner) if reference == "box" else Ball.of_volume(domain.dim, domain.volume)
-    return ElasticMap(body, domain, frame, (leg,))
+    return ElasticMap.of(body, domain, domain.frame, [leg], leg.stretches[0].max())

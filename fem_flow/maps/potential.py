@@ -5,14 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property, partial
-from numbers import Real
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from fem_flow.core.arrays import Floats, Ints
-from fem_flow.core.errors import InputError
 from fem_flow.core.limits import checked_count
 from fem_flow.core.progress import report
 from fem_flow.fem.flux import potential_flow, swept_volumes
@@ -26,6 +24,7 @@ from fem_flow.maps.storage import Arrays
 from fem_flow.paths.choice import as_path
 from fem_flow.paths.path import DomainPath
 from fem_flow.paths.stage import Stage
+from fem_flow.paths.times import checked_time
 
 
 def potential_map(domain_or_path: Domain | DomainPath, cells: int | None = None, order: int = 1) -> Any:
@@ -37,9 +36,10 @@ def potential_map(domain_or_path: Domain | DomainPath, cells: int | None = None,
     if checked_count("order", order, 3) > 1:
         from fem_flow.maps.smooth import smooth_potential_map
 
-        return smooth_potential_map(as_path(domain_or_path, cells), order)
+        is_path = isinstance(domain_or_path, DomainPath)  # it refuses a bare domain, so find no path for one
+        return smooth_potential_map(as_path(domain_or_path, cells) if is_path else domain_or_path, order)
     path = as_path(domain_or_path, cells)
-    return PotentialMap(path.reference, path.domain, path.frame, tuple(map(FlowLeg.of, path.stages)))
+    return PotentialMap.of(path.reference, path.domain, path.frame, tuple(map(FlowLeg.of, path.stages)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -117,10 +117,10 @@ class PotentialMap(ChainMap):
 
     def __call__(self, points: ArrayLike, t: float = 1.0) -> Floats:
         """Where points of the reference are at time t."""
-        if not (isinstance(t, Real) and 0 <= t <= 1):
-            raise InputError(f"t must be a number from 0 to 1, not {t!r}.")
         source, target = self._frames
-        return self._apply(partial(self._forward, legs=self.legs_until(t)), points, source, target.to_user)
+        return self._apply(
+            partial(self._forward, legs=self.legs_until(checked_time(t))), points, source, target.to_user
+        )
 
     def trajectories(self, points: ArrayLike) -> Iterator[Floats]:
         """Where points of the reference are at each of `path.times` in turn, for the price of one call."""

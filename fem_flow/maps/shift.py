@@ -49,7 +49,7 @@ class Shift:
         """Move points, given by cells and barycentric weights, in place, and the weights' derivatives with them."""
         dim, sectors = self.topology.dim, self._sectors[backward]
         pieces = _classify(axes(dim), sectors, self._gates, cells, weights)
-        for column in range(0 if tangents is None else dim):
+        for column in range(0 if tangents is None else tangents.shape[2]):
             self._carry_column(sectors, cells, pieces, tangents, column)
         _slide(axes(dim), sectors, self._gates, self.topology.neighbours, self.topology.slots, cells, pieces, weights)
 
@@ -60,7 +60,7 @@ class Shift:
             chosen: Bools = sectors[:, FLUX, face] > 0 if crosses else np.ones(len(sectors), bool)
             cells = np.flatnonzero(chosen).astype(np.int32)
             pieces, tangents = np.tile(np.array([face, vertex, crosses], np.uint8), (len(cells), 1)), gradients[cells]
-            for column in range(corners - 1):
+            for column in range(tangents.shape[2]):
                 self._carry_column(sectors, cells, pieces, tangents, column)
             yield cells, self.topology.neighbours[cells, face] if crosses else cells, tangents
 

@@ -1,14 +1,14 @@
 """Fonseca and Parry's map from the ball onto a star-shaped domain, with no mesh.
 
 They stretch each radius onto a ray and then correct the Jacobian by a Dacorogna–Moser map. The stretch is homogeneous,
-so the correction only has to move directions, until every cone from the centre has the right volume. That is `Cone`.
+so the correction only has to move directions, until every cone from the centre has the right volume. That is a `Cone`.
 """
 
 from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -20,11 +20,14 @@ from fem_flow.geometry.bodies import Ball
 from fem_flow.geometry.connected import connected_domain
 from fem_flow.geometry.domain import Domain
 from fem_flow.geometry.facets import facet_normals
+from fem_flow.maps.ball_cone import BallCone
 from fem_flow.maps.base import Map
-from fem_flow.maps.cone import Cone
+from fem_flow.maps.cone import Cone, cone_from_arrays, cone_onto
+from fem_flow.maps.directions import fitting_directions
 from fem_flow.maps.storage import Arrays
 
 LEAST_CLEARANCE = 1e-7  # from the centre to the plane of every facet, in inner units; the stretch is about its inverse
+GAP = 5e-4  # a solid's seam, as a share of the ball's radius times the Lipschitz constant
 
 
 def star_map(domain: Domain, center: ArrayLike | None = None) -> StarMap:
@@ -46,9 +49,11 @@ def star_map(domain: Domain, center: ArrayLike | None = None) -> StarMap:
         raise ShapeError(
             f"Some of the boundary is hidden from {given[0].tolist()}. Leave center out, to have one found."
         )
-    g = StarMap(domain, apex)
-    _ = g._cone  # built now, so that any failure comes from this call
-    return g
+    vertices, facets = domain.boundary[0] - apex, np.array(domain.boundary[1])
+    if domain.dim == 2:
+        return StarMap(domain, apex, cone_onto(vertices, facets))
+    vertices, facets, directions = fitting_directions(vertices, facets, GAP)
+    return StarMap(domain, apex, BallCone.onto(vertices, facets, GAP, directions))
 
 
 def _facet_planes(domain: Domain) -> tuple[Floats, Floats]:
@@ -64,12 +69,15 @@ def _kernel_centre(normals: Floats, offsets: Floats) -> Floats:
     """Chebyshev's centre: maximise r with n·x + r ≤ b. If the kernel is empty, r comes out negative."""
     dim = normals.shape[1]
     constraints = np.column_stack([normals, np.ones(len(normals))])
-    *centre, radius = linprog(-np.eye(dim + 1)[dim], constraints, offsets, bounds=(None, None)).x
+    best = linprog(-np.eye(dim + 1)[dim], constraints, offsets, bounds=(None, None)).x
+    centre, inset = best[:dim], offsets - 0.9999 * best[dim]
     # In a long kernel the optimum is a segment or a face, and the solver stops at its end. Its middle stretches less.
-    ends = [
-        linprog(way, normals, offsets - 0.9999 * radius, bounds=(None, None)) for way in (*np.eye(dim), *-np.eye(dim))
-    ]
-    return np.mean([end.x for end in ends] if all(end.success for end in ends) else [centre], axis=0)
+    for axis in range(dim if best[dim] > LEAST_CLEARANCE else 0):
+        bounds = [(x, x) if k < axis else (None, None) for k, x in enumerate(centre)]
+        ends = [linprog(sign * np.eye(dim)[axis], normals, inset, bounds=bounds) for sign in (1, -1)]
+        if all(end.success for end in ends):
+            centre = (ends[0].x + ends[1].x) / 2
+    return centre
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -80,6 +88,7 @@ class StarMap(Map):
     one_to_one = True
     domain: Domain
     _apex: Floats
+    _cone: Cone
 
     def __repr__(self) -> str:
         return f"<StarMap in {self.dim}D about {self.center.tolist()}>"
@@ -106,11 +115,6 @@ class StarMap(Map):
         """The distance to a continuous map with the constant `lipschitz`, in the user's units."""
         return self._cone.seam * self.domain.frame.scale
 
-    @cached_property
-    def _cone(self) -> Any:
-        vertices, facets = self.domain.boundary
-        return Cone(vertices - self._apex, np.array(facets))
-
     def _forward(self, points: Floats) -> Floats:
         return self._cone.forward(points, self.reference.frame.slack) + self._apex
 
@@ -121,8 +125,8 @@ class StarMap(Map):
         return self._cone.jacobian(points, self.reference.frame.slack)
 
     def _to_arrays(self) -> Arrays:
-        return {"domain": self.domain.to_arrays(), "apex": self._apex}
+        return {"domain": self.domain.to_arrays(), "apex": self._apex, "cone": self._cone.to_arrays()}
 
     @classmethod
     def _from_arrays(cls, arrays: Arrays) -> Self:
-        return cls(Domain.from_arrays(arrays["domain"]), arrays["apex"])
+        return cls(Domain.from_arrays(arrays["domain"]), arrays["apex"], cone_from_arrays(arrays["cone"]))

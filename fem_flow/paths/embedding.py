@@ -14,7 +14,10 @@ from fem_flow.geometry.mesh import Mesh
 from fem_flow.geometry.refine import with_midpoints
 from fem_flow.paths.energy import Elasticity, Strain
 from fem_flow.paths.newton import Newton
-from fem_flow.paths.walls import Walls
+from fem_flow.paths.tension import Skin, Tension
+from fem_flow.paths.walls import Sphere, Walls
+
+TILT = 10.0  # the barrier that keeps the facets of a solid from turning over on the sphere
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,7 +35,9 @@ class Embedding:
     @cached_property
     def mechanics(self) -> tuple[Elasticity, Newton]:
         energy = Elasticity.of(self.mesh)
-        return energy, Newton(self.mesh, energy.pattern, self.walls(self.mesh.topology.boundary_vertices))
+        if self.walls is Sphere and self.mesh.dim == 3:
+            energy = replace(energy, tension=Tension(Skin(self.mesh, energy.pattern), tilt=TILT))
+        return energy, Newton(self.mesh, energy.pattern, self.walls.around(self.mesh.topology))
 
     @property
     def reference_mesh(self) -> Mesh:
@@ -72,4 +77,4 @@ class Embedding:
     def refined(self, mesh: Mesh, halved: Ints) -> Embedding:
         """The same embedding on a finer mesh, with the new boundary vertices moved out to the walls."""
         points = with_midpoints(self.points, halved)
-        return Embedding(mesh, self.walls(mesh.topology.boundary_vertices).retract(points, 0 * points), self.walls)
+        return Embedding(mesh, self.walls.around(mesh.topology).retract(points, 0 * points), self.walls)

@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 from fem_flow.core.arrays import Floats, frozen
 from fem_flow.core.limits import MAX_CELLS, checked_count
 from fem_flow.geometry.bodies import Ball
+from fem_flow.geometry.connected import connected_domain
 from fem_flow.geometry.domain import Domain
 from fem_flow.geometry.frame import Frame
 from fem_flow.geometry.mesh import Mesh
@@ -40,6 +41,7 @@ class DomainPath:
         """A path from the ball of the same volume to a connected domain, on a mesh of about this many cells."""
         from fem_flow.paths.release import path_from_ball
 
+        domain = connected_domain(domain)
         return cls((path_from_ball(domain, cells),), domain.frame, Ball.of_volume(domain.dim, domain.volume), domain)
 
     @classmethod

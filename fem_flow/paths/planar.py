@@ -5,7 +5,7 @@ import numpy as np
 from fem_flow.core.arrays import Floats
 from fem_flow.geometry.cut import boundary_loop, slit_holes
 from fem_flow.geometry.mesh import Mesh
-from fem_flow.geometry.refine import chords, halve_edges
+from fem_flow.geometry.refine import thickened
 from fem_flow.paths.embedding import Embedding
 from fem_flow.paths.tutte import convex_combination
 from fem_flow.paths.walls import Rectangle, Sphere
@@ -16,8 +16,7 @@ SCHEDULE = ((0.5, 0.5), (1.0, 1.5), (2.0, 3.0))
 
 def in_disk(mesh: Mesh) -> Embedding:
     """A connected mesh, cut open at its holes, in the disk of the same area."""
-    mesh = slit_holes(mesh)
-    mesh = halve_edges(mesh, chords(mesh.topology))[0]
+    mesh = thickened(slit_holes(mesh))
     loop = boundary_loop(mesh.topology)
     angles = 2 * np.pi * _shares(mesh.points[np.append(loop, loop[0])])[:-1]
     rim = np.sqrt(mesh.volume / np.pi) * np.column_stack([np.cos(angles), np.sin(angles)])

@@ -11,6 +11,7 @@ from fem_flow.paths.embedding import Embedding
 from fem_flow.paths.frames import aligned, safe_share, stage_through
 from fem_flow.paths.newton import Newton
 from fem_flow.paths.planar import in_disk
+from fem_flow.paths.rounding import rounded
 from fem_flow.paths.search import coarse_mesh
 from fem_flow.paths.stage import Stage
 from fem_flow.paths.walls import NO_WALLS
@@ -20,6 +21,8 @@ MAX_STEPS = 3_000
 
 def path_from_ball(domain: Domain, cells: int | None = None) -> Stage:
     mesh, levels = coarse_mesh(domain, cells)
+    if mesh.dim == 3:
+        return stage_through(*rounded(mesh))
     embedding = in_disk(mesh)
     mesh = embedding.mesh
     stage = stage_through(mesh, _released(embedding))

@@ -1,6 +1,6 @@
 """From a domain to its embedding in the ball."""
 
-from fem_flow.core.errors import InputError, ShapeError
+from fem_flow.core.errors import ShapeError
 from fem_flow.core.limits import MAX_CELLS, checked_count
 from fem_flow.core.progress import report
 from fem_flow.geometry.domain import Domain
@@ -14,11 +14,10 @@ def coarse_mesh(domain: Domain, cells: int | None) -> tuple[Mesh, int]:
 
     The search takes many Newton steps, and a fine mesh that starts from a coarse one's result takes few.
     """
-    if not isinstance(domain, Domain):
-        raise InputError(f"A map needs a Domain or a DomainPath, not {type(domain).__name__}. Wrap it in Domain().")
-    if len(domain.parts) > 1:
+    if domain.dim == 3 and not domain.is_ball:
         raise ShapeError(
-            f"A map needs a connected domain, and this one has {len(domain.parts):,} parts. Map each of domain.parts."
+            f"No ball has the shape of this solid, which has genus {domain.genus} (its number of handles) and "
+            f"{domain.holes} cavities. Use sample, ball_walk or hit_and_run, which need no map."
         )
     report("Meshing")
     if cells is None or domain.dim == 3:

@@ -9,7 +9,8 @@ from fem_flow.geometry.refine import bisect, cell_edges, halve_edges
 from fem_flow.paths.embedding import Embedding
 from fem_flow.paths.walls import Sphere
 
-LONGEST_EDGE = 0.08  # in the reference, of a cell that is much stretched
+LONGEST_EDGE = {2: 0.08, 3: 0.2}  # in the reference, of a cell that is much stretched
+MOST_HALVED = 0.03  # of the edges, in one round
 LONGEST_ARC = 0.02  # of a boundary edge on the circle: the cone map's stretch exceeds 1 by a quarter of its angle
 BOLD_BELOW = 40.0  # past this stretch, high exponents span more decades than Newton's method can bear
 
@@ -45,7 +46,8 @@ def _too_long(embedding: Embedding) -> Bools:
     topology, stretch = embedding.mesh.topology, embedding.strain.stretch
     lengths = np.linalg.norm(np.diff(embedding.points[topology.edges], axis=1)[:, 0], axis=1)
     limits = np.full(len(lengths), np.inf)
-    limits[cell_edges(topology)[1][stretch > 0.5 * stretch.max()]] = LONGEST_EDGE
+    limits[cell_edges(topology)[1][stretch > max(0.5 * stretch.max(), 2)]] = LONGEST_EDGE[topology.dim]
+    marked = lengths > np.maximum(limits, np.quantile(lengths * np.isfinite(limits), 1 - MOST_HALVED))
     if embedding.walls is Sphere and topology.dim == 2:
-        limits[np.isin(topology.edges, topology.boundary_vertices).all(axis=1)] = LONGEST_ARC
-    return lengths > limits
+        marked |= np.isin(topology.edges, topology.boundary_vertices).all(axis=1) & (lengths > LONGEST_ARC)
+    return marked

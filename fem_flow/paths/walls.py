@@ -1,11 +1,12 @@
 """What holds the boundary of a mesh while it relaxes: nothing, a sphere, a rectangle or pins."""
 
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import ClassVar, Self
 
 import numpy as np
 
 from fem_flow.core.arrays import Floats, Ints
+from fem_flow.geometry.topology import Topology
 
 
 @dataclass(frozen=True, eq=False)
@@ -14,6 +15,10 @@ class Walls:
 
     held: Ints
     slide: ClassVar[bool] = True
+
+    @classmethod
+    def around(cls, topology: Topology) -> Self:
+        return cls(topology.boundary_vertices)
 
     def normals(self, points: Floats) -> Floats:
         """(held, dim, dim): for each held vertex, the projection on the directions in which it may not move."""
@@ -56,8 +61,23 @@ class Sphere(Walls):
 
 
 @dataclass(frozen=True, eq=False)
+class Spokes(Walls):
+    """For a fan of cells: the last vertex stays at the origin, and all the others slide on a sphere about it."""
+
+    @classmethod
+    def around(cls, topology: Topology) -> Self:
+        return cls(np.arange(topology.cells.max() + 1))
+
+    def normals(self, points: Floats) -> Floats:
+        return np.concatenate([Sphere(self.held[:-1]).normals(points), np.eye(points.shape[1])[None]])
+
+    def retract(self, points: Floats, step: Floats) -> Floats:
+        return Sphere(self.held[:-1]).retract(points, step)
+
+
+@dataclass(frozen=True, eq=False)
 class Rectangle(Walls):
-    """The boundary slides on the sides of a rectangle about the origin, which keeps its area but not its proportions."""
+    """The boundary slides on the sides of a rectangle about the origin, of fixed area but free proportions."""
 
     def normals(self, points: Floats) -> Floats:
         return (abs(points[self.held]) == points.max(axis=0))[:, :, None] * np.eye(2)

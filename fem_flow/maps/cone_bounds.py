@@ -1,0 +1,57 @@
+"""Bounds for the cone map of the ball. docs/method.md derives them.
+
+Within a triangle, the map is x ↦ |x| M w(x/|x|): the weights w on the sphere, then a linear piece M. Equal-area weights
+differ a little from one side of an edge to the other. Central projection gives weights that do not, and so a
+continuous map nearby. The Lipschitz constant bounds the Jacobians of both.
+"""
+
+import numpy as np
+
+from fem_flow.core.arrays import Floats, Ints
+from fem_flow.geometry.mesh import cofactors, determinants, spectral_norms
+from fem_flow.maps.spherical import SphericalTriangles, unit
+
+
+def chords(corners: Floats) -> Floats:
+    """(triangles, 3): the length of the edge opposite each corner."""
+    return np.linalg.norm(corners[:, [1, 2, 0]] - corners[:, [2, 0, 1]], axis=2)
+
+
+def gaps(corners: Floats) -> Floats:
+    """How far apart the two kinds of weights can put a point of each triangle, on the scale of the unit sphere."""
+    edges = chords(corners)
+    # Equal-area weights are shares of a density that varies by this log ratio, and flat ones shares of a constant.
+    spread = -1.5 * np.log1p(-(edges.max(axis=1) ** 2) / 3)
+    return 1.01 * spread * (edges[:, 0] / 4 + edges[:, 1:].max(axis=1) / 27**0.5)
+
+
+class StretchBound:
+    def __init__(self, sphere: SphericalTriangles) -> None:
+        corners = self._corners = sphere.corners
+        a, b, c = corners.transpose(1, 0, 2)
+        edges = chords(corners)
+        # Lambert's projection about A takes B and C to these columns, and BC to a slightly bent line.
+        east = unit(np.cross(np.cross(a, b - a), a))
+        plane = np.stack([east, np.cross(a, east)], axis=1)
+        lambert = (unit((corners[:, 1:] - a[:, None]) @ plane.transpose(0, 2, 1)) * edges[:, :0:-1, None]).swapaxes(
+            1, 2
+        )
+        self._flatten = np.linalg.inv(lambert)
+        height = determinants(corners) / np.linalg.norm(np.cross(b, c - b), axis=1)
+        bend = 3 * (sphere.areas / height) ** 2
+        self._bent = spectral_norms(self._flatten) * bend / (1 - bend)
+        self._squares = edges.max(axis=1) ** 2
+        self._unproject = cofactors(corners) / determinants(corners)[:, None, None]
+
+    def __call__(self, triangles: Ints, pieces: Floats) -> Floats:
+        """For linear pieces (n, 3, 3), from weights to space, each in one of these triangles."""
+        sides = pieces[:, :, 1:] - pieces[:, :, :1]
+        tangential, squares = sides @ self._flatten[triangles], self._squares[triangles]
+        linear, normals = pieces @ self._unproject[triangles], self._unproject[triangles].sum(axis=1)
+        equal_area, central = np.zeros((2, len(triangles)))
+        for corner in range(3):  # both norms are convex in the weights
+            radial, ray = pieces[:, :, corner, None], self._corners[triangles, corner]
+            equal_area = np.maximum(equal_area, spectral_norms(np.concatenate([radial, tangential], axis=2)))
+            central = np.maximum(central, spectral_norms(linear + radial * (ray - normals)[:, None]))
+        equal_area += np.linalg.norm(sides, axis=(1, 2)) * self._bent[triangles]
+        return np.maximum(equal_area / np.sqrt(1 - squares / 4), central + spectral_norms(linear) * 2 * squares / 3)
