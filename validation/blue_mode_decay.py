@@ -68,6 +68,7 @@ with study.figure("modes", columns=3) as (rates, mean, variance):
     pushed = slice(len(PUSHED))
     rates.loglog(omega[pushed], measured, "ko")
     rates.loglog(omega[pushed], supplement[pushed], ":", omega[pushed], corrected[pushed], "-")
+    rates.tick_params(which="minor", labelbottom=False)
     rates.set(xlabel="|ω|", ylabel="decay per sweep")
     rates.legend(["measured", "supplement", "corrected"])
     for mode in range(len(PUSHED)):

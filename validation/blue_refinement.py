@@ -38,6 +38,7 @@ study.table(
 with study.figure("error") as axes:
     for name, curve in curves.items():
         axes.loglog(omega, curve, "o-", label=name)
+    axes.tick_params(which="minor", labelbottom=False)
     axes.set(xlabel="|ω|", ylabel="change of the transform")
     axes.legend()
 

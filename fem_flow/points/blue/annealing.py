@@ -7,12 +7,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fem_flow.core.arrays import Floats
+from fem_flow.core.arrays import Bools, Floats
 from fem_flow.core.compiled import Axes, axes, kernel
 from fem_flow.core.progress import report
 from fem_flow.core.threads import in_chunks, in_parallel
 from fem_flow.points.blue.field import Core, field_at
-from fem_flow.points.blue.neighbours import Neighbours, Tree
+from fem_flow.points.blue.neighbours import NONE_FLAT, Neighbours, Tree
 
 WIDTH = {2: 0.74, 3: 0.62}  # of the kernel, in spacings. Narrower ones crystallise, and line up along walls.
 REACH = 3.6
@@ -36,8 +36,10 @@ SCHEDULE = (Stage(5, 5e-4, 0.8), Stage(7, 0, 0.8), Stage(8, 0, 0.6))
 class Dynamics:
     """Moves the first `free` sites in place. They may be changed between stages."""
 
-    def __init__(self, sites: Floats, free: int, periodic: bool, rng: np.random.Generator) -> None:
-        self._sites, self._periodic, self._dim = sites, periodic, sites.shape[1] - 2
+    def __init__(
+        self, sites: Floats, free: int, periodic: bool, rng: np.random.Generator, flat: Bools = NONE_FLAT
+    ) -> None:
+        self._sites, self._periodic, self._flat, self._dim = sites, periodic, flat, sites.shape[1] - 2
         self._velocities = np.zeros((free, self._dim))
         self._streams = rng.spawn(-(-free // CHUNK))
 
@@ -54,11 +56,11 @@ class Dynamics:
             noise = self._streams[near.first // CHUNK].random((len(field) if jolt else 0, dim), np.float32)
             _push(axes(dim), sites[rows], field, noise, pull, jolt, stage.inertia, variance, velocities[rows])
 
-        lists = in_chunks(Tree(sites, REACH, self._periodic).neighbours, len(velocities), CHUNK)
+        lists = in_chunks(Tree(sites, REACH, self._periodic, self._flat).neighbours, len(velocities), CHUNK)
         for sweep in range(stage.sweeps):
             report("Relaxing blue noise", sweep, stage.sweeps)
             in_parallel(push, lists)
-            _move(axes(dim), sites, velocities)
+            in_chunks(lambda rows: _move(axes(dim), sites[rows], velocities[rows]), len(velocities), 16 * CHUNK)
         return lists
 
 

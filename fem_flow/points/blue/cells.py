@@ -7,9 +7,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fem_flow.core.arrays import Floats, Ints
+from fem_flow.core.arrays import Bools, Floats, Ints
 from fem_flow.core.compiled import Axes, axes, kernel
 from fem_flow.core.threads import in_chunks
+from fem_flow.points.blue.curve import curve_keys
 from fem_flow.points.blue.support import Support
 
 BLOCK = 4  # the body is found in blocks of this many cells a side
@@ -33,6 +34,8 @@ class Cells(NamedTuple):
     lowest: Ints
     """Each cell's lowest corner, on the grid of the finest level."""
     levels: Ints
+    bulk: Bools
+    """Whether a cell was found evenly filled, with no wall just beside it."""
     masses: Floats
     peaks: Floats
     """The mean of the density, weighted by itself, which a wall or a blank through the cell does not dilute."""
@@ -50,7 +53,10 @@ class Cells(NamedTuple):
 
 
 def cover(support: Support, cloud: Floats, side: float) -> tuple[Grid, int, Ints]:
-    """A grid, its level with about this side, and the cells of that level in or next to a block that the cloud hits."""
+    """A grid, its level with about this side, and the cells of that level in or next to a block that the cloud hits.
+
+    The cells are in the order of the Hilbert curve.
+    """
     dim = support.dim
     if support.periodic:
         count = int(np.ceil(1 / side))
@@ -68,36 +74,40 @@ def cover(support: Support, cloud: Floats, side: float) -> tuple[Grid, int, Ints
         cells = (BLOCK * blocks[:, None] + lattice(BLOCK, dim)).reshape(-1, dim)
     level = int(cells.max()).bit_length()
     depth = level if support.density is None else min(level + MAX_SPLITS, 62 // dim)
-    return Grid(origin, side * 2**level, depth), level, cells << (depth - level)
+    ordered = cells.astype(np.int32).take(np.argsort(curve_keys(cells, level)), axis=0)
+    return Grid(origin, side * 2**level, depth), level, ordered << (depth - level)
 
 
 def measure(support: Support, grid: Grid, level: int, lowest: Ints, samples: int) -> Cells:
-    """The cells that hold some mass, by at least `samples` values in each, and by more where a wall may pass."""
+    """Those cells that hold mass, in order, by at least `samples` values in each and more where a wall may pass."""
     dim, side = support.dim, grid.root / 2**level
-    corners = side * (lattice(2, dim) - 0.5)
+    corners = 1.5 * side * (lattice(2, dim) - 0.5)
     bulk_offsets, wall_offsets = (side * pattern(max(samples, least), dim) for least in (BULK_SAMPLES, WALL_SAMPLES))
 
-    def integrate(cells: Ints, centres: Floats, offsets: Floats) -> Cells:
+    def integrate(centres: Floats, chosen: Ints, offsets: Floats) -> list[np.ndarray]:
+        centres = centres.take(chosen, axis=0)
         values = support.values(_spread(axes(dim), centres, offsets)).reshape(-1, len(offsets))
-        rows, means, peaks, variances, centroids, anchors = _moments(axes(dim), centres, offsets, values)
-        levels = np.full(len(rows), level, np.int8)
-        return Cells(cells.take(rows, axis=0), levels, means * side**dim, peaks, variances, centroids, anchors)
+        rows, *moments = _moments(axes(dim), centres, offsets, values)
+        return [chosen[rows], *moments]
 
-    def measure_some(rows: slice) -> list[Cells]:
-        cells = lowest[rows]
+    def measure_some(chunk: slice) -> Cells:
+        cells = lowest[chunk]
         centres = np.ascontiguousarray(grid.origin + side / 2 + cells * (grid.root / 2**grid.depth))
-        bulk = support.contains(_spread(axes(dim), centres, corners)).reshape(len(cells), -1).all(axis=1)
-        return [
-            integrate(cells.compress(chosen, axis=0), centres.compress(chosen, axis=0), offsets)
-            for chosen, offsets in ((bulk, bulk_offsets), (~bulk, wall_offsets))
-        ]
+        inside = support.contains(_spread(axes(dim), centres, corners))
+        bulk = np.logical_and.reduce(inside.reshape(len(cells), -1).T.copy())
+        inner = integrate(centres, np.flatnonzero(bulk), bulk_offsets)
+        outer = integrate(centres, np.flatnonzero(~bulk), wall_offsets)
+        rows, means, peaks, *moments = map(np.concatenate, zip(inner, outer, strict=True))
+        levels, even = np.full(len(rows), level, np.int8), bulk[rows] & (means > 0.999 * peaks)
+        found = Cells(cells.take(rows, axis=0), levels, even, means * side**dim, peaks, *moments)
+        return found.take(np.argsort(rows, kind="stable"))
 
     size = max(CHUNK_SAMPLES // len(bulk_offsets), 1)
     if support.threaded:
         pieces = in_chunks(measure_some, len(lowest), size)
     else:
         pieces = [measure_some(slice(start, start + size)) for start in range(0, len(lowest), size)]
-    return Cells.joined([cells for piece in pieces for cells in piece])
+    return Cells.joined(pieces)
 
 
 def lattice(count: int, dim: int) -> Ints:

@@ -9,16 +9,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fem_flow.core.arrays import Floats, Ints
+from fem_flow.core.arrays import Bools, Floats, Ints
 from fem_flow.core.compiled import Axes, axes, inline, kernel
 
 GROUP = 16
 VARIANCE, MASS = -2, -1  # the columns of a site
+NONE_FLAT = np.zeros(0, bool)
 
 
-def new_sites(points: Floats, spacing: Floats | float, width: float, masses: Floats | float = 1.0) -> Floats:
+def new_sites(
+    points: Floats, spacing: Floats | float, width: float, masses: Floats | float = 1.0, out: Floats | None = None
+) -> Floats:
     """Kernels exp(−r²/s²), scaled to their masses, where s is `width` times the spacing."""
-    sites = np.empty((len(points), points.shape[1] + 2))
+    sites = np.empty((len(points), points.shape[1] + 2)) if out is None else out
     sites[:, :VARIANCE], sites[:, VARIANCE], sites[:, MASS] = points, (width * spacing) ** 2 / 2, masses
     return sites
 
@@ -38,12 +41,13 @@ class Tree:
     """Boxes round groups of sites, then round pairs of boxes, and so on.
 
     Two kernels meet within `reach` standard deviations of their convolution. `periodic` sites lie in or near the
-    unit cube.
+    unit cube. `flat` tells which of the last sites belong to a constant background. It exerts no force, so a group
+    that meets no others of those sites is spared them.
     """
 
-    def __init__(self, sites: Floats, reach: float, periodic: bool) -> None:
+    def __init__(self, sites: Floats, reach: float, periodic: bool, flat: Bools = NONE_FLAT) -> None:
         dim = sites.shape[1] - 2
-        self._sites, self._reach, self._axes = sites, reach, axes(dim)
+        self._sites, self._flat, self._reach, self._axes = sites, flat, reach, axes(dim)
         self._boxes = np.empty((2 << ((len(sites) - 1) // GROUP).bit_length(), 2 * dim + 1))
         _enclose(self._axes, sites, self._boxes)
         root = self._boxes[1]
@@ -52,7 +56,9 @@ class Tree:
 
     def neighbours(self, rows: slice) -> Neighbours:
         first, last, shifts = rows.start, rows.stop, self._shifts
-        starts, listed, images = _search(self._axes, self._sites, self._boxes, shifts, self._reach, first, last)
+        starts, listed, images = _search(
+            self._axes, self._sites, self._flat, self._boxes, shifts, self._reach, first, last
+        )
         return Neighbours(first, last, starts, listed, images, shifts)
 
 
@@ -83,42 +89,35 @@ def _enclose(axes: Axes, sites: Floats, boxes: Floats) -> None:
 
 @kernel
 def _search(
-    axes: Axes, sites: Floats, boxes: Floats, shifts: Floats, reach: float, first: int, last: int
+    axes: Axes, sites: Floats, flat: Bools, boxes: Floats, shifts: Floats, reach: float, first: int, last: int
 ) -> tuple[Ints, Ints, Ints]:
-    dim, leaves, groups = len(axes), len(boxes) // 2, (last - first + GROUP - 1) // GROUP
+    dim, groups = len(axes), (last - first + GROUP - 1) // GROUP
     starts, count = np.zeros(groups + 1, np.int64), 0
-    listed = np.empty(len(sites) + GROUP + 128 * groups, np.uint32)
-    images = np.empty(len(listed), np.uint16)
+    listed, images = np.empty(128 * groups, np.uint32), np.empty(128 * groups, np.uint16)
     own, stack = np.empty((2, 2 * dim + 1)), np.empty(64, np.uint32)
+    found = np.empty(len(sites) + 1, np.uint32)
     for group in range(groups):
         _bound(axes, sites, first + group * GROUP, min(first + (group + 1) * GROUP, last), own, 0)
         for image in range(len(shifts)):
-            if count + len(sites) >= len(listed):
-                listed, images = np.concatenate((listed, listed)), np.concatenate((images, images))
             for a in range(2 * dim):
                 own[1, a] = own[0, a] - shifts[image, a % dim]
-            count = _descend(axes, sites, boxes, own, reach**2, leaves, stack, listed, images, image, count)
+            size = _descend(axes, sites, boxes, own, reach**2, stack, found)
+            if len(flat):
+                size = _without_flat(len(sites) - len(flat), flat, found, size)
+            while count + size > len(listed):
+                listed, images = np.concatenate((listed, listed)), np.concatenate((images, images))
+            for k in range(size):
+                listed[np.uint64(count + k)], images[np.uint64(count + k)] = found[k], image
+            count += size
         starts[group + 1] = count
     return starts, listed[:count].copy(), images[:count].copy()
 
 
 @inline
-def _descend(
-    axes: Axes,
-    sites: Floats,
-    boxes: Floats,
-    own: Floats,
-    limit: float,
-    leaves: int,
-    stack: Ints,
-    listed: Ints,
-    images: Ints,
-    image: int,
-    count: int,
-) -> int:
-    """List the sites within reach of the box own[1], whose variance is in own[0]."""
-    dim = len(axes)
-    stack[0], depth, variance = 1, 1, own[0, 2 * dim]
+def _descend(axes: Axes, sites: Floats, boxes: Floats, own: Floats, limit: float, stack: Ints, found: Ints) -> int:
+    """List in order the sites within reach of the box own[1], whose variance is in own[0], and count them."""
+    dim, leaves = len(axes), len(boxes) // 2
+    stack[0], depth, count, variance = 1, 1, 0, own[0, 2 * dim]
     while depth:
         depth -= 1
         box, gap = stack[np.uint32(depth)], 0.0
@@ -134,6 +133,17 @@ def _descend(
             gap = 0.0
             for a in range(dim):
                 gap += max(sites[site, a] - own[1, dim + a], own[1, a] - sites[site, a], 0.0) ** 2
-            listed[np.uint64(count)], images[np.uint64(count)] = site, image
+            found[np.uint64(count)] = site
             count += gap <= limit * (variance + sites[site, dim])
     return count
+
+
+@inline
+def _without_flat(first: int, flat: Bools, found: Ints, count: int) -> int:
+    """How many of the found sites to keep: those before `first` if all the others are flat, or else all."""
+    kept = count
+    while kept and found[kept - 1] >= first:
+        if not flat[found[kept - 1] - first]:
+            return count
+        kept -= 1
+    return kept

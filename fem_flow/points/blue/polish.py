@@ -1,10 +1,11 @@
 """On the torus, the lowest frequencies can be removed outright, by moves too small to harm the spacing."""
 
 from functools import reduce
+from operator import iadd
 
 import numpy as np
 
-from fem_flow.core.arrays import Floats
+from fem_flow.core.arrays import Bools, Floats
 from fem_flow.core.progress import report
 from fem_flow.core.threads import in_parallel
 from fem_flow.points.torus_points import wrapped
@@ -24,25 +25,20 @@ def polish(points: Floats) -> Floats:
     import finufft
 
     n, dim = points.shape
-    radius = BAND * n ** (1 / dim)
-    shape = (2 * int(radius) + 1,) * dim
-    frequencies = np.indices(shape, np.float32) - int(radius)
-    squares = (frequencies**2).sum(axis=0)
-    band = (squares > 0) & (squares < radius**2)
+    band, weights = _band(n, dim)
     if not band.any():
         return points
-    # The move along an axis is a real series, so one complex transform evaluates those of two axes.
-    weights = frequencies * (band / (n * np.maximum(squares, 1)))
-    weights = np.array([1j * weights[a] - (weights[a + 1] if a + 1 < dim else 0) for a in range(0, dim, 2)])
     # Each transform has one thread, since finufft's own threads sum in an order that varies.
-    options = {"nthreads": 1, "upsampfac": 1.25, "spread_sort": 0}
+    options = {"nthreads": 1, "upsampfac": 1.25, "spread_sort": 0, "spread_max_sp_size": 10_000}
     analyse, evaluate = getattr(finufft, f"nufft{dim}d1"), getattr(finufft, f"nufft{dim}d2")
     pieces = [np.ascontiguousarray(2 * np.pi * piece.T) for piece in np.array_split(points, 1 + (n >= HALVED_FROM))]
-    velocities = [np.zeros_like(angles) for angles in pieces]
+    velocities = [np.zeros_like(angles, np.float32) for angles in pieces]
+    ones = np.ones(pieces[0].shape[1], complex)
+    del points  # memory peaks below
 
     def transform(angles: Floats) -> np.ndarray:
         accuracy = float(np.clip(0.03 * np.sqrt(power), 0.1 * GOAL**0.5, 1e-3))
-        return analyse(*angles, np.ones(angles.shape[1], complex), shape, eps=accuracy, isign=-1, **options)
+        return analyse(*angles, ones[: angles.shape[1]], band.shape, eps=accuracy, isign=-1, **options)
 
     def move(piece: int) -> None:
         pairs = evaluate(*pieces[piece].astype(np.float32), series, eps=2e-2, isign=1, **options).reshape(
@@ -56,11 +52,23 @@ def polish(points: Floats) -> Floats:
     power = 1e-4
     for step in range(MAX_STEPS):
         report("Removing low frequencies", step)
-        total = reduce(np.add, in_parallel(transform, pieces))
-        total *= band
-        power = float(np.square(total.view(float)).sum() / (n * np.count_nonzero(band)))
+        series = reduce(iadd, in_parallel(transform, pieces))
+        power = float(np.mean(abs(series[band]) ** 2) / n)
         if power <= GOAL:
             break
-        series = np.multiply(weights, total, dtype=np.complex64)
+        series = np.multiply(weights, series, dtype=np.complex64)
         in_parallel(move, range(len(pieces)))
-    return wrapped(np.concatenate(pieces, axis=1).T / (2 * np.pi))
+    return np.concatenate(in_parallel(lambda angles: wrapped(angles.T / (2 * np.pi)), pieces), out=np.empty((n, dim)))
+
+
+def _band(n: int, dim: int) -> tuple[Bools, np.ndarray]:
+    """Which frequencies of a grid are in the band, and the weights that turn F there into the series of the moves.
+
+    The move along an axis is a real series, so one complex series holds those of two axes.
+    """
+    radius = BAND * n ** (1 / dim) * (1 + 1e-6)  # with the rim, wherever round-off would put it
+    frequencies = np.indices((2 * int(radius) + 1,) * dim, np.float32) - int(radius)
+    squares = (frequencies**2).sum(axis=0)
+    band = (squares > 0) & (squares <= np.floor(radius**2))
+    weights = frequencies * (band / (n * np.maximum(squares, 1)))
+    return band, np.array([1j * weights[a] - (weights[a + 1] if a + 1 < dim else 0) for a in range(0, dim, 2)])

@@ -9,10 +9,10 @@ import numpy as np
 
 from fem_flow.core.arrays import Bools, Floats, Ints
 from fem_flow.core.compiled import Axes, axes, kernel
-from fem_flow.core.threads import in_parallel
-from fem_flow.points.blue.annealing import SCHEDULE, WIDTH, Dynamics, Stage
+from fem_flow.core.threads import in_chunks, in_parallel
+from fem_flow.points.blue.annealing import CHUNK, SCHEDULE, WIDTH, Dynamics, Stage
 from fem_flow.points.blue.fixed import target_with_fixed
-from fem_flow.points.blue.neighbours import GROUP, VARIANCE, Neighbours, new_sites
+from fem_flow.points.blue.neighbours import GROUP, NONE_FLAT, VARIANCE, Neighbours, new_sites
 from fem_flow.points.blue.support import Support
 from fem_flow.points.blue.target import Target
 
@@ -24,14 +24,15 @@ SHAKE = 0.25  # in spacings: enough to hide the curve
 def shaped(support: Support, free: int, fixed: Floats, rng: np.random.Generator) -> Floats:
     """`free` points besides the fixed ones, in inner coordinates."""
     state = _State(support, free, fixed, rng)
-    dynamics = Dynamics(state.sites, free, support.periodic, rng)
+    dynamics = Dynamics(state.sites, free, support.periodic, rng, state.flat)
     for stage in SCHEDULE:
         unsettled = state.amend(dynamics.run(stage))
     for _ in range(MENDING_ROUNDS):  # those near an amendment settle again, while the rest stand still
         if not unsettled.any():
             break
         state.put_first(unsettled)
-        unsettled = state.amend(Dynamics(state.sites, int(unsettled.sum()), support.periodic, rng).run(MENDING))
+        dynamics = Dynamics(state.sites, int(unsettled.sum()), support.periodic, rng, state.flat)
+        unsettled = state.amend(dynamics.run(MENDING))
     return np.ascontiguousarray(state.sites[:free, :VARIANCE])
 
 
@@ -45,16 +46,15 @@ class _State:
         strays = support.values(points) == 0
         points[strays] = support.pulled_in(points[strays], target.anchors[cells[strays]])
         order, width = np.argsort(homes, kind="stable"), WIDTH[support.dim]
-        self.sites = np.concatenate(
-            [
-                new_sites(points, target.spacings[cells], width),
-                new_sites(fixed[order], target.spacings[homes[order]], width, held[order]),
-                new_sites(target.centroids, target.spacings, width, -target.masses),
-            ]
-        )
+        self.sites = np.empty((free + len(fixed) + len(target.masses), support.dim + 2))
+        moving, still, background = np.split(self.sites, [free, free + len(fixed)])
+        new_sites(points, target.spacings[cells], width, out=moving)
+        new_sites(fixed[order], target.spacings[homes[order]], width, held[order], out=still)
+        new_sites(target.centroids, target.spacings, width, -target.masses, out=background)
+        self.flat = target.bulk if support.density is None and not support.periodic else NONE_FLAT
         self._support, self._cells, self._first_cell = support, cells, free + len(fixed)
-        self._anchors, self._variances = target.anchors, self.sites[self._first_cell :, VARIANCE].copy()
-        self.sites[self._first_cell :, VARIANCE] += target.variances
+        self._anchors, self._variances = target.anchors, background[:, VARIANCE].copy()
+        background[:, VARIANCE] += target.variances
 
     def amend(self, lists: list[Neighbours]) -> Bools:
         """Bring back the listed points that have strayed, and fit each kernel to where its point now is.
@@ -97,9 +97,12 @@ def _strata(target: Target, masses: Floats, count: int) -> tuple[Floats, Ints]:
     ends = np.concatenate([[0], np.cumsum(masses)])
     ends = np.maximum.accumulate(ends).clip(max=ends[-1])  # a fixed point's debt is paid further along
     cuts = np.linspace(0, ends[-1], count + 1)
-    moments = (np.concatenate([[0], np.cumsum(np.diff(ends) * column)]) for column in target.centroids.T)
-    centroids = np.column_stack([np.diff(np.interp(cuts, ends, moment)) / cuts[1] for moment in moments])
-    return centroids, np.searchsorted(ends, cuts[:-1] + cuts[1] / 2) - 1
+
+    def means(column: Floats) -> Floats:
+        return np.diff(np.interp(cuts, ends, np.concatenate([[0], np.cumsum(np.diff(ends) * column)]))) / cuts[1]
+
+    middles = in_chunks(lambda rows: np.searchsorted(ends, cuts[rows] + cuts[1] / 2) - 1, count, CHUNK)
+    return np.column_stack(in_parallel(means, target.centroids.T)), np.concatenate(middles)
 
 
 @kernel

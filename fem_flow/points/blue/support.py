@@ -11,7 +11,7 @@ from fem_flow.geometry.domain import Domain
 from fem_flow.points.image_density import ImageDensity
 from fem_flow.points.sequences import Sequence
 from fem_flow.points.torus_points import wrapped
-from fem_flow.points.warps import Warp, direct_warp, inner_warp
+from fem_flow.points.warps import direct_warp, inner_warp
 
 BISECTIONS, MAX_BISECTIONS = 5, 30
 
@@ -19,6 +19,7 @@ BISECTIONS, MAX_BISECTIONS = 5, 30
 class Support:
     def __init__(self, body: Any, density: Density | None) -> None:
         self.body, self.density, self.frame, self.dim = body, density, body.frame, body.dim
+        self.volume = body.volume / body.frame.scale**body.dim
         self.periodic = isinstance(body, Torus)
         self.pixels = density.values.size if isinstance(density, ImageDensity) else 0
         self.threaded = density is None or self.pixels > 0  # a user's function need not be thread-safe
@@ -27,12 +28,11 @@ class Support:
         user = self.frame.to_user(points)
         return wrapped(user) if self.periodic else user
 
-    def cloud(self, count: int, rng: np.random.Generator) -> tuple[Floats, float]:
-        """`count` independent points of the body, and its inner volume."""
-        if isinstance(self.body, Domain):
-            return _kept(inner_warp(self.body), count, rng), 1.0
-        points = _kept(direct_warp(self.body), count, rng)
-        return self.frame.to_inner(points), self.body.volume / self.frame.scale**self.dim
+    def cloud(self, count: int, rng: np.random.Generator) -> Floats:
+        """Independent points of the body."""
+        body = self.body
+        warp = inner_warp(body) if isinstance(body, Domain) else direct_warp(body).then(self.frame.to_inner)
+        return np.concatenate(list(Sequence.seeded("uniform", rng).through(warp, count)))
 
     def contains(self, points: Floats) -> Bools:
         if isinstance(self.body, Domain):
@@ -60,7 +60,3 @@ class Support:
             allowed = self.values(middle) > 0
             inner[rows[allowed]], outer[rows[~allowed]] = middle[allowed], middle[~allowed]
         return inner
-
-
-def _kept(warp: Warp, count: int, rng: np.random.Generator) -> Floats:
-    return np.concatenate(list(Sequence.seeded("uniform", rng).through(warp, count)))

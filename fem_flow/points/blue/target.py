@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fem_flow.core.arrays import Floats, Ints
+from fem_flow.core.arrays import Bools, Floats, Ints
 from fem_flow.core.progress import report
 from fem_flow.core.threads import in_chunks
 from fem_flow.geometry.density import require_mass
@@ -39,12 +39,13 @@ class Target(NamedTuple):
     variances: Floats
     spacings: Floats
     anchors: Floats
+    bulk: Bools
 
 
 def find_target(support: Support, n: float, rng: np.random.Generator) -> Target:
     report("Measuring the target")
-    cloud, volume = support.cloud(max(int(n), LEAST_CLOUD), rng)
-    grid, level, lowest = cover(support, cloud, CELL * (volume / n) ** (1 / support.dim))
+    side = CELL * (support.volume / n) ** (1 / support.dim)
+    grid, level, lowest = cover(support, support.cloud(max(int(n) // 2, LEAST_CLOUD), rng), side)
     for least in (LEAST_SAMPLES, RETRY_SAMPLES):
         samples = max(least, support.pixels) // len(lowest)
         cells = measure(support, grid, level, lowest, samples)
@@ -53,15 +54,11 @@ def find_target(support: Support, n: float, rng: np.random.Generator) -> Target:
     else:
         require_mass(np.zeros(RETRY_SAMPLES))
     if support.density is not None:
-        cells = _split(support, grid, cells, n, samples, level)
-    keys = curve_keys(cells.lowest, grid.depth)
-    order = np.argsort(keys)
-    cells = cells.take(order)
-    if support.density is not None:
-        cells = _merge(grid, cells, keys[order], n)
+        cells = _merge(grid, _split(support, grid, cells, n, samples, level), n)
     sides = grid.sides(cells.levels)
     spacings = np.minimum(_spacings(cells.peaks, cells, n), WIDEST_SPACING * sides)
-    target = Target(cells.masses / cells.masses.sum() * n, cells.centroids, cells.variances, spacings, cells.anchors)
+    masses = cells.masses / cells.masses.sum() * n
+    target = Target(masses, cells.centroids, cells.variances, spacings, cells.anchors, cells.bulk)
     _widen(target, np.flatnonzero(cells.masses < THIN * cells.peaks * sides**support.dim), support.periodic)
     return target
 
@@ -74,8 +71,8 @@ def _widen(target: Target, rows: Ints, periodic: bool) -> None:
     if not len(rows):
         return
     dim = target.centroids.shape[1]
-    sources = new_sites(target.centroids, target.spacings, WIDTH[dim], target.masses)
-    sites = np.concatenate([sources[rows], sources])
+    probes = np.concatenate([rows, np.arange(len(target.masses))])
+    sites = new_sites(target.centroids.take(probes, axis=0), target.spacings[probes], WIDTH[dim], target.masses[probes])
     sites[: len(rows), MASS] = 0
     tree = Tree(sites, REACH, periodic)
     fields = np.concatenate(in_chunks(lambda chunk: field_at(sites, tree.neighbours(chunk))[:, -1], len(rows)))
@@ -111,8 +108,11 @@ def _split(support: Support, grid: Grid, cells: Cells, n: float, samples: int, b
         cells = finer
 
 
-def _merge(grid: Grid, cells: Cells, keys: Ints, n: float) -> Cells:
-    """Join the cells under each node of the tree that is narrow beside its spacing."""
+def _merge(grid: Grid, cells: Cells, n: float) -> Cells:
+    """Join the cells under each node of the tree that is narrow beside its spacing, and put all in order."""
+    keys = curve_keys(cells.lowest, grid.depth)
+    order = np.argsort(keys)
+    cells, keys = cells.take(order), keys[order]
     dim, levels = cells.lowest.shape[1], cells.levels.copy()
     for level in range(int(levels.max()) - 1, -1, -1):
         starts = np.flatnonzero(np.diff(keys >> dim * (grid.depth - level), prepend=-1))
