@@ -4,8 +4,12 @@ A kernel serves every dimension by taking a tuple such as `axes(dim)`. A tuple's
 numba compiles one version for each dimension, with the short loops unrolled.
 """
 
+import hashlib
+import re
 from collections.abc import Callable
 from contextlib import suppress
+from functools import cache
+from pathlib import Path
 from typing import Any
 
 import numba
@@ -44,7 +48,13 @@ def axes(dim: int) -> Axes:
 
 
 class _Cache(FunctionCache):
-    """numba's cache, to which a full disk is no error."""
+    """numba's cache, which here goes stale when a helper in another file changes, and survives a full disk."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        super().__init__(function)
+        if helpers := sorted(_helper_sources(Path(function.__code__.co_filename))):
+            index: Any = self._cache_file
+            index._source_stamp = index._source_stamp, hashlib.sha256(b"".join(helpers)).digest()
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         rtsys.initialize(context)  # all that finished code needs; numba would first import its whole compiler
@@ -55,3 +65,16 @@ class _Cache(FunctionCache):
     def save_overload(self, signature: Any, result: Any) -> None:
         with suppress(OSError):
             super().save_overload(signature, result)
+
+
+@cache
+def _helper_sources(module: Path) -> set[bytes]:
+    """The text of each module with compiled helpers that this one imports, directly or through such a module."""
+    sources = set()
+    for name in re.findall(rb"^from fem_flow\.(\w+(?:\.\w+)+) import", module.read_bytes(), re.MULTILINE):
+        file = Path(__file__).parents[1].joinpath(*name.decode().split(".")).with_suffix(".py")
+        if file.is_file() and re.search(
+            rb"^@(inline|by_type|intrinsic|numba)", text := file.read_bytes(), re.MULTILINE
+        ):
+            sources |= {text, *_helper_sources(file)}
+    return sources
