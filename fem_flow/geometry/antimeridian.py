@@ -23,7 +23,9 @@ def unwrapped(polygons: Geometries, place: Place) -> tuple[Geometries, float, li
     points = shapely.get_coordinates(polygons)
     if not in_range(points):
         low, high = place(points.min(axis=0)), place(points.max(axis=0))
-        raise ShapeError(f"Coordinates from {low} to {high} are not longitude, latitude. Read them as planar.")
+        raise ShapeError(
+            f"Coordinates from {low} to {high} are not longitude, latitude. Correct them, or read as planar."
+        )
     west = -180.0 if points[:, 0].max() <= 180 + ROUND_OFF else min(0.0, points[:, 0].min())
     for axis, limit in (0, west), (0, west + 360), (1, -90), (1, 90):
         points[abs(points[:, axis] - limit) <= ROUND_OFF, axis] = limit

@@ -76,7 +76,7 @@ def fill_surface(
 
     Sizes are as in `fill_rings`. With no `largest`, nothing is refined or improved, and cavities are filled too.
     """
-    with _session(MeshSizeExtendFromBoundary=0, MeshSizeFromPoints=0, Renumber=0):
+    with _session(MeshSizeExtendFromBoundary=0, MeshSizeFromPoints=0, Renumber=0, AngleToleranceFacetOverlap=0):
         # pygmsh has no way to give a surface by its triangles.
         surfaces = [gmsh.model.addDiscreteEntity(2) for _ in shells]
         gmsh.model.mesh.addNodes(2, surfaces[0], np.arange(len(vertices)) + 1, vertices.ravel())

@@ -12,7 +12,7 @@ def mesh_boundary(vertices: Floats, facets: Ints, size: float, keep: bool = Fals
     With `keep`, no facet is subdivided, and the given vertices come first, in order.
     """
     if vertices.shape[1] == 3:
-        return solid_meshing.mesh_by_size(surface.nested(vertices, facets), size, keep)
+        return solid_meshing.mesh_by_size(surface.sorted_boundary(vertices, facets), size, keep)
     return plane_meshing.mesh_by_size(outline.from_polygons(outline.enclosed(vertices, facets), vertices), size, keep)
 
 

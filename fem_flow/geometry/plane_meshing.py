@@ -4,6 +4,9 @@ from contextlib import suppress
 
 import numpy as np
 
+from fem_flow.core.arrays import Floats
+from fem_flow.core.errors import LimitError
+from fem_flow.core.limits import MAX_CELLS
 from fem_flow.geometry.boundary import Boundary, facet_sizes
 from fem_flow.geometry.gmsh_process import GmshError, call_gmsh
 from fem_flow.geometry.mesh import Mesh
@@ -14,6 +17,8 @@ from fem_flow.geometry.sizing import GRADING, SizeField, feature_sizes, shortest
 DEFAULT_CELLS = 2_000
 MOST_FROM_GMSH = 30_000  # finer meshes are made by quartering cells, which is many times faster
 HAIR_WIDTH = 1e-3  # in mesh sizes: a shape this thin on average has no room for inner vertices
+EDGE_BUDGET = 2_000  # the edges that any outline may spend on narrow places, besides doubling its own
+CELLS_PER_EDGE = 5  # along a detailed outline
 EQUILATERAL_AREA = np.sqrt(3) / 4
 
 
@@ -34,8 +39,11 @@ def mesh_by_size(boundary: Boundary, size: float, keep: bool = False) -> Mesh:
     vertices, edges, area = boundary.vertices, boundary.facets, boundary.part_volumes.sum()
     hair = area / facet_sizes(vertices, edges).sum() < HAIR_WIDTH * size
     if not keep:
-        sizes = np.full(len(vertices), size) if hair else feature_sizes(vertices, edges, size)
-        boundary = subdivided(boundary, SizeField(vertices, sizes, size))
+        boundary = _graded(
+            boundary, np.full(len(vertices), size) if hair else feature_sizes(vertices, edges, size), size
+        )
+    if CELLS_PER_EDGE * len(boundary.facets) > MAX_CELLS:
+        raise LimitError(f"The outline's detail calls for more than the limit of {MAX_CELLS:,} cells. Simplify it.")
     if hair:
         return triangulated(boundary)
     with suppress(GmshError):
@@ -44,6 +52,15 @@ def mesh_by_size(boundary: Boundary, size: float, keep: bool = False) -> Mesh:
             return mesh
     # gmsh gives up on features near the limit of its precision. Cells from the outline alone are poorer, but exact.
     return triangulated(boundary)
+
+
+def _graded(boundary: Boundary, sizes: Floats, size: float) -> Boundary:
+    """The outline cut to the sizes at its vertices, less the finest of them if they would cost too many edges."""
+    vertices, edges = boundary.vertices, boundary.facets
+    budget = EDGE_BUDGET + 2 * (len(edges) + facet_sizes(vertices, edges).sum() / size)
+    while len((cut := subdivided(boundary, SizeField(vertices, sizes, size))).facets) > budget:
+        sizes = np.maximum(sizes, 4 * sizes.min())
+    return cut
 
 
 def _by_gmsh(boundary: Boundary, size: float) -> Mesh:

@@ -20,7 +20,7 @@ from fem_flow.geometry.frame import Frame
 from fem_flow.geometry.layout import Layout
 from fem_flow.geometry.mesh import Mesh
 from fem_flow.geometry.polygon_repair import NO_AREA, tidy_boundary, untangled, valid_region
-from fem_flow.geometry.surface import shells_of, wound_alike
+from fem_flow.geometry.surface import sheets_of, twin_pairs, wound_alike
 from fem_flow.geometry.surface_remeshing import COPLANAR
 from fem_flow.geometry.topology import Topology
 
@@ -195,8 +195,8 @@ def _rim(mesh: Mesh) -> Ints:
     """The edges round each sheet of triangles, anticlockwise. A triangle that folds back counts against the sheet."""
     if not mesh.volume > 0:
         raise ShapeError(NO_AREA)
-    cells = wound_alike(mesh.cells)
-    sheets = shells_of(cells)
+    cells = wound_alike(mesh.cells, twin_pairs(mesh.cells))
+    sheets = sheets_of(cells)
     clockwise = np.bincount(sheets, Mesh(mesh.points, Topology(cells)).volumes) < 0
     return Topology(np.where(clockwise[sheets, None], cells[:, ::-1], cells)).boundary
 

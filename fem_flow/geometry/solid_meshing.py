@@ -2,7 +2,9 @@
 
 import numpy as np
 
-from fem_flow.core.errors import MeshingError
+from fem_flow.core.arrays import Floats, Ints
+from fem_flow.core.errors import LimitError, MeshingError
+from fem_flow.core.limits import MAX_CELLS
 from fem_flow.geometry.boundary import Boundary, facet_sizes
 from fem_flow.geometry.gmsh_process import call_gmsh
 from fem_flow.geometry.mesh import Mesh
@@ -16,11 +18,16 @@ GRADING = 0.7
 
 def mesh_by_count(boundary: Boundary, cells: int | None) -> Mesh:
     """About `cells` tetrahedra, or more if the surface calls for them."""
-    return mesh_by_size(boundary, np.cbrt(CELLS_PER_CUBE * boundary.part_volumes.sum() / (cells or DEFAULT_CELLS)))
+    cells = cells or DEFAULT_CELLS
+    size = np.cbrt(CELLS_PER_CUBE * boundary.part_volumes.sum() / cells)
+    area = facet_sizes(boundary.vertices, boundary.facets).sum()
+    return mesh_by_size(boundary, max(size, np.sqrt(area / cells)))  # a sheet's cells are set by its area
 
 
 def mesh_by_size(boundary: Boundary, size: float, keep: bool = False) -> Mesh:
     """Tetrahedra with edges up to `size`, graded down to the surface's. `keep` leaves its faces whole."""
+    if 2 * len(boundary.facets) > MAX_CELLS:
+        raise LimitError(f"The surface's detail calls for more than the limit of {MAX_CELLS:,} cells. Simplify it.")
     return _filled(boundary if keep else well_shaped(boundary, size), size)
 
 
@@ -40,11 +47,7 @@ def _filled(boundary: Boundary, size: float | None) -> Mesh:
         seconds = 60 + 1e-2 * len(faces) + (1e-2 * volume / size**3 if size else 0)
         shells = np.split(faces, np.flatnonzero(np.diff(boundary.shells[rows])) + 1)
         inner, tetrahedra = call_gmsh("fill_surface", vertices, shells, sizes, size, GRADING, seconds=seconds)
-        if len(shells) > 1 and size is None:
-            from fem_flow.geometry.region import Region  # importing a domain needs no numba
-
-            centres = np.concatenate([vertices, inner])[tetrahedra].mean(axis=1)
-            tetrahedra = tetrahedra[Region(vertices, faces).contains(centres)]
+        tetrahedra = _within(vertices, faces, np.concatenate([vertices, inner]), tetrahedra, volume)
         points.append(inner)
         cells.append(np.concatenate([used, count + np.arange(len(inner))])[tetrahedra])
         count += len(inner)
@@ -52,3 +55,12 @@ def _filled(boundary: Boundary, size: float | None) -> Mesh:
     if not abs(mesh.volume / boundary.part_volumes.sum() - 1) < 1e-9:
         raise MeshingError("gmsh did not fill the surface. It may touch itself; check it in a mesh repair tool.")
     return mesh
+
+
+def _within(vertices: Floats, faces: Ints, points: Floats, cells: Ints, volume: float) -> Ints:
+    """The cells, less any with which gmsh has filled a cavity."""
+    if Mesh.from_cells(points, cells).volume < volume * (1 + 1e-10):
+        return cells
+    from fem_flow.geometry.region import Region  # importing a domain needs no numba
+
+    return cells[Region(vertices, faces).contains(points[cells].mean(axis=1))]

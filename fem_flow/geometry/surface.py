@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from fem_flow.core.arrays import Floats, Ints
-from fem_flow.geometry.boundary import Boundary, components, shell_volumes
+from fem_flow.core.arrays import Bools, Floats, Ints
+from fem_flow.geometry.boundary import Boundary, components, ranks, shell_volumes
 from fem_flow.geometry.mesh import determinants
 
 
@@ -30,9 +30,27 @@ def area_normals(vertices: Floats, faces: Ints) -> Floats:
     return np.cross(b - a, c - a) / 2
 
 
-def wound_alike(faces: Ints) -> Ints:
-    """The faces, some turned over so that neighbours agree wherever the surface has two sides."""
-    pairs, tails, count = twin_pairs(faces), faces.ravel(), len(faces)
+def wedge_pairs(vertices: Floats, faces: Ints) -> tuple[Ints, Bools]:
+    """The half-edges that are next to each other round an edge with more than two, as where two cubes touch.
+
+    Also whether the wedge between them is behind the first one's face.
+    """
+    numbers, ends = edge_numbers(faces), half_edges(faces)
+    sides = np.flatnonzero(np.bincount(numbers)[numbers] > 2)
+    _, first, edge = np.unique(numbers[sides], return_index=True, return_inverse=True)
+    tails, heads = vertices[np.sort(ends[sides], axis=1).T]
+    axes = (heads - tails) / np.linalg.norm(heads - tails, axis=1, keepdims=True)
+    spokes = np.cross(axes, vertices[faces[sides // 3, (sides + 2) % 3]] - tails)
+    zeros = spokes[first[edge]]
+    order = np.lexsort([np.arctan2((np.cross(zeros, spokes) * axes).sum(axis=1), (zeros * spokes).sum(axis=1)), edge])
+    sides, counts = sides[order], np.bincount(edge)
+    following = np.repeat(np.cumsum(counts) - counts, counts) + (ranks(counts) + 1) % np.repeat(counts, counts)
+    return np.column_stack([sides, sides[following]]), ends[sides, 0] > ends[sides, 1]
+
+
+def wound_alike(faces: Ints, pairs: Ints) -> Ints:
+    """The faces, some turned over so that the two half-edges of each pair run opposite ways, if they can."""
+    tails, count = faces.ravel(), len(faces)
     first, second = pairs.T // 3
     clash = tails[pairs[:, 0]] == tails[pairs[:, 1]]
     # Node f is a face as given and node count + f is its reverse. A two-sided shell falls into two components.
@@ -41,30 +59,30 @@ def wound_alike(faces: Ints) -> Ints:
     return np.where((sides[:count] > sides[count:])[:, None], faces[:, ::-1], faces)
 
 
-def shells_of(faces: Ints) -> Ints:
+def sheets_of(faces: Ints) -> Ints:
+    """A label shared by faces that are joined through edges with exactly two."""
     return components(len(faces), twin_pairs(faces) // 3)
 
 
-def nested(vertices: Floats, faces: Ints) -> Boundary:
-    """The boundary of the solid inside closed shells that do not cross. A shell within an odd number is a cavity."""
-    shells = shells_of(faces)
-    volumes = shell_volumes(vertices, faces, shells)
-    members = np.split(np.argsort(shells, kind="stable"), np.cumsum(np.bincount(shells))[:-1])
-    probes = vertices[faces[[rows[0] for rows in members]]].mean(axis=1)
-    depths, parents = np.zeros(len(volumes), np.int64), np.arange(len(volumes))
-    for shell in np.argsort(-abs(volumes)):  # so that the last shell found round another is the closest
-        corners = vertices[faces[members[shell]]]
-        boxed = ((probes > corners.min(axis=(0, 1))) & (probes < corners.max(axis=(0, 1)))).all(axis=1)
-        for inner in np.flatnonzero(boxed & (abs(volumes) < abs(volumes[shell]))):
-            if abs(_solid_angle(corners - probes[inner])) > 2 * np.pi:
-                depths[inner], parents[inner] = depths[inner] + 1, shell
-    cavity = depths % 2 == 1
-    faces = np.where(((volumes < 0) != cavity)[shells, None], faces[:, ::-1], faces)
-    owners = np.unique(np.where(cavity, parents, np.arange(len(volumes))), return_inverse=True)[1]
+def outward(vertices: Floats, faces: Ints) -> Ints:
+    """The faces of closed surfaces that do not cross, turned to face away from the solid that they bound."""
+    pairs = np.concatenate([twin_pairs(faces), wedge_pairs(vertices, faces)[0]])
+    faces, shells = wound_alike(faces, pairs), components(len(faces), pairs // 3)
+    inward = (shell_volumes(vertices, faces, shells) < 0) != (_nesting(vertices, faces, shells)[0] % 2 == 1)
+    return np.where(inward[shells, None], faces[:, ::-1], faces)
+
+
+def sorted_boundary(vertices: Floats, faces: Ints) -> Boundary:
+    """Outward faces sorted into shells and parts. Bodies that touch only along edges are apart."""
+    wedges, solid = wedge_pairs(vertices, faces)
+    shells = components(len(faces), np.concatenate([twin_pairs(faces), wedges[solid]]) // 3)
+    cavity = shell_volumes(vertices, faces, shells) < 0
+    outers = np.where(cavity, _nesting(vertices, faces, shells)[1], np.arange(len(cavity)))
+    owners = np.unique(outers, return_inverse=True)[1]
     order = np.lexsort([cavity, owners])
-    counts = np.bincount(shells)[order]
-    rows = np.concatenate([members[shell] for shell in order])
-    return Boundary(vertices, faces[rows], np.repeat(np.arange(len(order)), counts), owners[order])
+    shells = np.argsort(order)[shells]
+    rows = np.argsort(shells, kind="stable")
+    return Boundary(vertices, faces[rows], shells[rows], owners[order])
 
 
 def genus(boundary: Boundary) -> int:
@@ -76,6 +94,21 @@ def genus(boundary: Boundary) -> int:
     return (2 * len(boundary.owners) - (vertices - edges - pinched_edges + len(faces)) + 1) // 2 or int(
         pinched_edges > 0
     )
+
+
+def _nesting(vertices: Floats, faces: Ints, shells: Ints) -> tuple[Ints, Ints]:
+    """For each shell, how many others lie round it, and the closest of them."""
+    volumes = shell_volumes(vertices, faces, shells)
+    members = np.split(np.argsort(shells, kind="stable"), np.cumsum(np.bincount(shells))[:-1])
+    probes = vertices[faces[[rows[0] for rows in members]]].mean(axis=1)
+    depths, parents = np.zeros(len(volumes), np.int64), np.arange(len(volumes))
+    for shell in np.argsort(-abs(volumes)):  # so that the last shell found round another is the closest
+        corners = vertices[faces[members[shell]]]
+        boxed = ((probes > corners.min(axis=(0, 1))) & (probes < corners.max(axis=(0, 1)))).all(axis=1)
+        for inner in np.flatnonzero(boxed & (abs(volumes) < abs(volumes[shell]))):
+            if abs(_solid_angle(corners - probes[inner])) > 2 * np.pi:
+                depths[inner], parents[inner] = depths[inner] + 1, shell
+    return depths, parents
 
 
 def _solid_angle(triangles: Floats) -> float:

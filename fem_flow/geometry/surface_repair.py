@@ -1,15 +1,26 @@
 """From triangles as programs export them to the boundary of the solid that they enclose."""
 
+from collections import defaultdict
+
 import numpy as np
 from scipy.spatial import KDTree
 
 from fem_flow.core.arrays import Floats, Ints
 from fem_flow.core.errors import ShapeError
 from fem_flow.geometry import outline
-from fem_flow.geometry.boundary import Boundary, compacted, components, representatives
+from fem_flow.geometry.boundary import Boundary, compacted, components, facet_sizes, representatives, shell_volumes
 from fem_flow.geometry.crossings import first_crossing
 from fem_flow.geometry.polygon_repair import Place
-from fem_flow.geometry.surface import area_normals, edge_numbers, half_edges, nested, shells_of, twin_pairs, wound_alike
+from fem_flow.geometry.surface import (
+    area_normals,
+    edge_numbers,
+    half_edges,
+    outward,
+    sheets_of,
+    sorted_boundary,
+    twin_pairs,
+    wound_alike,
+)
 
 WELD = 1e-8  # as a share of the extent: vertices this close are one
 FLAT = 3e-7  # a face this low has no area, to the precision of float32
@@ -26,16 +37,22 @@ def solid_boundary(vertices: Floats, faces: Ints, place: Place) -> tuple[Boundar
     count, faces = len(faces), _stitched(vertices, faces, FLAT * extent)
     repairs = [f"{len(faces) - count} faces were split to close cracks."] if len(faces) > count else []
     _require_closed(vertices, faces, place)
-    faces = wound_alike(faces)
+    faces = wound_alike(faces, twin_pairs(faces))
     vertices, faces = compacted(vertices, _unfolded(vertices, _without_flat_faces(vertices, faces, FLAT * extent)))
     if (point := first_crossing(vertices, faces)) is not None:
         raise ShapeError(
             f"The surface intersects itself at {place(point)}. Repair it there, or unite the bodies that meet."
         )
+    faces = outward(vertices, faces)
     _require_two_sided(vertices, faces, place)
-    boundary = nested(vertices, faces)
-    if not boundary.part_volumes.min() > 0:
+    boundary = sorted_boundary(vertices, faces)
+    faces, shells = boundary.facets, boundary.shells
+    areas = np.bincount(shells, facet_sizes(vertices, faces))
+    if (empty := abs(shell_volumes(vertices, faces, shells)) <= FLAT * areas**1.5 / 100).all():
         raise ShapeError(NO_VOLUME)
+    if empty.any():
+        repairs.append(f"{empty.sum()} two-sided sheets enclose no volume, and were left out.")
+        boundary = sorted_boundary(*compacted(vertices, faces[~empty[shells]]))
     return boundary, repairs
 
 
@@ -51,7 +68,7 @@ def _distinct(faces: Ints) -> Ints:
     # Copies joined to one another form a wall if, with them all taken once, three faces meet along its rim.
     numbers = edge_numbers(single).reshape(-1, 3)
     on_rim = (np.bincount(numbers.ravel())[numbers] == 3).any(axis=1)
-    sheets = shells_of(single)
+    sheets = sheets_of(single)
     walls = (np.bincount(sheets, on_rim) > 0) & (np.bincount(sheets, ~copied) == 0)
     return single[~walls[sheets]]
 
@@ -92,7 +109,9 @@ def _without_flat_faces(vertices: Floats, faces: Ints, tolerance: float) -> Ints
         pairs, twins = twin_pairs(faces), np.full(faces.size, -1)
         twins[pairs] = pairs[:, ::-1]
         faces, touched, merged = faces.copy(), np.zeros(len(vertices), bool), np.arange(len(vertices))
-        edges = set(map(tuple, half_edges(faces[np.isin(faces, faces[flat]).any(axis=1)]).tolist()))
+        neighbours = defaultdict(set)
+        for tail, head in half_edges(faces[np.isin(faces, faces[flat]).any(axis=1)]).tolist():
+            neighbours[tail].add(head)
         for face in flat:
             k = lengths[face].argmax()
             a, b, c = np.roll(faces[face], -k)
@@ -100,9 +119,12 @@ def _without_flat_faces(vertices: Floats, faces: Ints, tolerance: float) -> Ints
             d = faces[other, (j + 2) % 3]
             if other < 0 or touched[[a, b, c, d]].any():
                 continue
+            near = a if lengths[face].argmin() == (k + 2) % 3 else b
             if lengths[face].min() <= tolerance:
-                merged[c] = a if lengths[face].argmin() == (k + 2) % 3 else b
-            elif (c, d) not in edges:
+                if len(neighbours[c] & neighbours[near]) > 2:  # the collapse would pinch a thin wall shut
+                    continue
+                merged[c] = near
+            elif d not in neighbours[c]:
                 faces[face], faces[other] = (c, a, d), (d, b, c)
             else:
                 continue
@@ -145,9 +167,8 @@ def _require_closed(vertices: Floats, faces: Ints, place: Place) -> None:
 
 
 def _require_two_sided(vertices: Floats, faces: Ints, place: Place) -> None:
-    """Each shell must run along each of its edges as often in one direction as in the other."""
+    """The faces must run along each edge as often in one direction as in the other."""
     ends, numbers = half_edges(faces), edge_numbers(faces)
-    groups = np.unique(np.repeat(shells_of(faces), 3) * len(ends) + numbers, return_inverse=True)[1]
-    if len(wrong := np.flatnonzero(np.bincount(groups, np.sign(ends[:, 1] - ends[:, 0]))[groups])):
+    if len(wrong := np.flatnonzero(np.bincount(numbers, np.sign(ends[:, 1] - ends[:, 0]))[numbers])):
         where = place(vertices[ends[wrong[0]]].mean(axis=0))
         raise ShapeError(f"The surface intersects itself along an edge at {where}, and has no inside. Repair it there.")

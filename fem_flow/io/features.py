@@ -22,10 +22,12 @@ class Feature:
     ellipsoid: Ellipsoid | None = None
     labels: tuple[str, ...] = field(default=(), repr=False)
     """Its other text properties, such as a country code."""
+    fault: str | None = None
+    """Why its geometry could not be read."""
 
     def domain(self) -> Domain:
         if self.shape is None:
-            raise ShapeError(f"The feature {self.name!r} has no geometry.")
+            raise ShapeError(f"The feature {self.name!r} {self.fault or 'has no geometry'}.")
         return Domain(self.shape, self.ellipsoid or False)
 
 
@@ -60,8 +62,11 @@ def selected(features: list[Feature], select: str | int) -> list[Feature]:
 
 
 def united(features: list[Feature]) -> Feature:
+    """One feature for all, or else the first that could not be read: the union would lack it."""
     if len(features) == 1:
         return features[0]
+    if faulty := [feature for feature in features if feature.fault]:
+        return faulty[0]
     if len({feature.ellipsoid for feature in features}) > 1:
         raise InputError("The features have different coordinate systems. Select one.")
     return replace(features[0], shape=shapely.geometrycollections([feature.shape for feature in features]))

@@ -20,20 +20,18 @@ from fem_flow.io.features import Feature, named
 
 
 def read_geojson(file: Path, planar: bool) -> list[Feature]:
-    """Longitude and latitude, unless the file names another system or its coordinates are out of range."""
+    """Longitude and latitude, unless the file names another system or most of its features are out of range."""
     document = json.loads(file.read_bytes())
-    members = list(_members(document))
-    shapes = [_geometry(member["geometry"], number) for number, member in enumerate(members)]
+    features = [_feature(number, member) for number, member in enumerate(_members(document))]
     if planar:
-        ellipsoid = None
-    elif isinstance(document, dict) and (crs := document.get("crs")):
+        return features
+    if isinstance(document, dict) and (crs := document.get("crs")):
         ellipsoid = ellipsoid_of(crs if isinstance(crs, str) else _crs_name(crs["properties"]))
     else:
-        points = shapely.get_coordinates(shapes)
-        points = points[np.isfinite(points).all(axis=1)]
-        ellipsoid = WGS84 if len(points) and in_range(points) else None
-    properties = ({"id": member.get("id")} | (member.get("properties") or {}) for member in members)
-    return [named(k, *pair, ellipsoid) for k, pair in enumerate(zip(properties, shapes, strict=True))]
+        boxes = shapely.bounds([feature.shape for feature in features]).reshape(-1, 2, 2)
+        fits = [in_range(box) for box in boxes if np.isfinite(box).all()]
+        ellipsoid = WGS84 if 2 * sum(fits) > len(fits) else None
+    return [replace(feature, ellipsoid=ellipsoid) for feature in features]
 
 
 def read_wkt(file: Path, planar: bool) -> list[Feature]:
@@ -67,7 +65,8 @@ def read_layers(file: Path, planar: bool) -> list[Feature]:
             for row, shape in enumerate(shapes):
                 properties = {key: column[row] for key, column in zip(meta["fields"], columns, strict=True)}
                 feature = named(len(features), properties, shape, ellipsoid)
-                features.append(replace(feature, labels=(*feature.labels, layer)))
+                fault = "has a malformed geometry" if shape is None and geometries[row] is not None else None
+                features.append(replace(feature, labels=(*feature.labels, layer), fault=fault))
     return features
 
 
@@ -100,12 +99,13 @@ def _members(node: Any) -> Iterator[dict[str, Any]]:
         yield {"geometry": None} | node if node["type"].lower() == "feature" else {"geometry": node}
 
 
-def _geometry(member: dict[str, Any] | None, number: int) -> shapely.Geometry | None:
+def _feature(number: int, member: dict[str, Any]) -> Feature:
+    feature = named(number, {"id": member.get("id")} | (member.get("properties") or {}), None, None)
     try:
-        with np.errstate(invalid="ignore"):  # a NaN that passes here is refused with its feature
-            return geometry_of(member) if member else None
-    except (TypeError, ValueError, shapely.errors.GEOSException) as error:
-        raise FileError(f"Feature {number} has too few coordinates, or some that are NaN or no numbers.") from error
+        with np.errstate(invalid="ignore"):  # a NaN that passes here is refused by Domain
+            return replace(feature, shape=geometry_of(member["geometry"])) if member["geometry"] else feature
+    except (AttributeError, LookupError, TypeError, ValueError, shapely.errors.ShapelyError) as error:
+        return replace(feature, fault=f"has a malformed geometry, or coordinates that are NaN or no numbers ({error})")
 
 
 def _crs_name(properties: dict[str, Any]) -> str:

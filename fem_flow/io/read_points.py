@@ -59,7 +59,10 @@ def _mapped(path: Path, dim: int) -> np.ndarray:
 
 def _whole(path: Path) -> Floats:
     if path.suffix.lower() in (".geojson", ".json"):
-        shapes = np.array([feature.shape for feature in read_geojson(path, planar=True)], dtype=object)
+        features = read_geojson(path, planar=True)
+        if lost := [feature for feature in features if feature.shape is None]:
+            raise FileError(f"The feature {lost[0].name!r} {lost[0].fault or 'has no geometry'}.")
+        shapes = np.array([feature.shape for feature in features], dtype=object)
         if (shapely.get_dimensions(shapes) > 0).any():
             raise FileError("It holds lines or polygons. Give Point or MultiPoint features.")
         return shapely.get_coordinates(shapes)

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 import skfem
 import trimesh
+from scipy import ndimage
 from skfem.io.meshio import to_meshio
 from trimesh import creation
 
@@ -36,6 +37,12 @@ def with_split_face(close):
     return np.vstack([vertices, (vertices[a] + vertices[b]) / 2]), np.array(faces)
 
 
+def with_decal():
+    """A cube beside a square of no thickness, whose two sides are cut along different diagonals."""
+    square = [[2, 0, 0], [2, 1, 0], [2, 1, 1], [2, 0, 1]]
+    return joined(cube(), trimesh.Trimesh(square, [[0, 1, 2], [0, 2, 3], [1, 0, 3], [1, 3, 2]]))
+
+
 TORUS = creation.torus(1, 0.3, 12, 8)
 # Each case is a surface, its volume, and its numbers of parts, cavities and handles.
 SOLIDS = {
@@ -44,6 +51,7 @@ SOLIDS = {
     "double-sided": ((cube().vertices, np.vstack([cube().faces, cube().faces[:, ::-1]])), 1, 1, 0, 0),
     "crack": (with_split_face(close=False), 1, 1, 0, 0),
     "flat face": (with_split_face(close=True), 1, 1, 0, 0),
+    "decal": (with_decal(), 1, 1, 0, 0),
     "far": (cube(1e6, 1e6 + 1), 1, 1, 0, 0),
     "bodies": (joined(cube(), cube(2, 4)), 9, 2, 0, 0),
     "corner to corner": (joined(cube(), cube(1, 2)), 2, 2, 0, 0),
@@ -152,3 +160,21 @@ def test_a_mesh_with_a_hanging_node_gives_its_region():
 def test_a_concave_face_cut_into_a_fan_keeps_its_notch():
     ell = [[2, 0], [2, 1], [1, 1], [1, 2], [0, 2], [0, 0]]
     assert ff.Domain((ell, [[0, k, k + 1] for k in range(1, 5)])).volume == pytest.approx(3)
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_voxels_that_touch_along_edges_in_every_way(seed):
+    grid = to_meshio(skfem.MeshHex().refined(2))
+    cells, rng = grid.cells[0].data, np.random.default_rng(seed)
+    cells = cells[rng.uniform(size=64) < rng.uniform(0.4, 0.9)]
+    filled = np.zeros((4, 4, 4), bool)
+    filled[tuple((4 * grid.points[cells].mean(axis=1)).astype(int).T)] = True
+    vertices, faces = ff.Domain(meshio.Mesh(grid.points, [("hexahedron", cells)])).boundary
+    domain = ff.Domain((vertices, rng.permuted(faces, axis=1)))
+    sizes = sorted(np.bincount(ndimage.label(filled)[0].ravel())[1:] / filled.sum(), reverse=True)
+    assert [part.volume for part in domain.parts] == pytest.approx(sizes)
+
+
+def test_a_knife_edge_is_meshed():
+    blade = trimesh.convex.convex_hull([[x, y, z] for x, y in [(0, 0), (1, 0), (1, 1e-3)] for z in (0, 1)])
+    assert ff.Domain(blade).mesh(300).volume == pytest.approx(1)

@@ -3,6 +3,7 @@
 import json
 import pickle
 import zipfile
+from types import SimpleNamespace
 
 import numpy as np
 import pyogrio
@@ -47,6 +48,17 @@ def test_a_bad_feature_fails_alone(tmp_path):
     for feature, words in (bad, "crosses itself"), (empty, "no geometry"):
         with pytest.raises(ShapeError, match=words):
             feature.domain()
+
+
+@pytest.mark.parametrize(
+    ("ring", "words"), [([[0, 0], [1, 1]], "malformed"), ([[0, 0], [1, 95], [0, 1]], "not longitude")]
+)
+def test_one_malformed_feature_spoils_the_union_but_no_other(tmp_path, ring, words):
+    bad = SimpleNamespace(__geo_interface__={"type": "Polygon", "coordinates": [ring]})
+    file = geojson(tmp_path, FIELDS | {"Bad": bad})
+    assert ff.read_domain(file, "West").volume == pytest.approx(SQUARE_DEGREE)
+    with pytest.raises(ShapeError, match=words):
+        ff.read_domain(file)
 
 
 @pytest.mark.parametrize(
