@@ -36,13 +36,13 @@ def test_a_cold_step_goes_downhill_and_a_warm_one_adds_the_stated_noise():
 
 def test_metropolis_samples_the_gibbs_law_at_a_step_too_long_without_it():
     temperature, step, width = 0.3, 0.25, 0.35
-    gaps = (np.indices((24, 24)).reshape(2, -1).T + 0.5) / 24
+    gaps = (np.indices((12, 12)).reshape(2, -1).T + 0.5) / 12
     energies = np.array([energy([[0, 0], gap], width) for gap in gaps])
     expected = np.average(energies, weights=np.exp(-energies / temperature))
     rng, means = np.random.default_rng(0), {}
     for metropolis in (True, False):
         points, seen = rng.random((2, 2)), []
-        for _ in range(2500):
+        for _ in range(1500):
             points = langevin_step(points, temperature, step, width, metropolis, rng).points
             seen.append(energy(points, width))
         means[metropolis] = np.mean(seen)

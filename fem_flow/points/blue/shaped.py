@@ -12,20 +12,24 @@ from fem_flow.core.compiled import Axes, axes, kernel
 from fem_flow.core.threads import in_chunks, in_parallel
 from fem_flow.points.blue.annealing import CHUNK, SCHEDULE, WIDTH, Dynamics, Stage
 from fem_flow.points.blue.fixed import target_with_fixed
-from fem_flow.points.blue.neighbours import GROUP, NONE_FLAT, VARIANCE, Neighbours, new_sites
+from fem_flow.points.blue.neighbours import GROUP, MASS, NONE_FLAT, VARIANCE, Neighbours, new_sites
 from fem_flow.points.blue.support import Support
 from fem_flow.points.blue.target import Target
 
 MENDING, MENDING_ROUNDS = Stage(5, 0, 0.5), 4
 UPSET = 1.3  # a kernel that narrows by this factor finds itself among strangers
-SHAKE = 0.25  # in spacings: enough to hide the curve
+INTRUDING = 1.8  # one that would narrow by this factor has crossed an edge
+RETREAT = 0.4  # a lost point goes back to this share of its distance from its last cell
+FAINT = 0.15  # the mass of a cell too light to be a point's home
+MELTING = Stage(6, 7e-3, 0.8)  # the strata lie on a faint grid, which would show as peaks in the spectrum
+SHAKE = 0.25  # in spacings
 
 
 def shaped(support: Support, free: int, fixed: Floats, rng: np.random.Generator) -> Floats:
     """`free` points besides the fixed ones, in inner coordinates."""
     state = _State(support, free, fixed, rng)
     dynamics = Dynamics(state.sites, free, support.periodic, rng, state.flat)
-    for stage in SCHEDULE:
+    for stage in (MELTING, *SCHEDULE):
         unsettled = state.amend(dynamics.run(stage))
     for _ in range(MENDING_ROUNDS):  # those near an amendment settle again, while the rest stand still
         if not unsettled.any():
@@ -62,7 +66,7 @@ class _State:
         Tells which free points are near a change large enough to matter.
         """
         support, sites, count = self._support, self.sites, lists[-1].last
-        cells, before = self._cells[:count], sites[:count, VARIANCE].copy()
+        cells, homes, before = self._cells[:count], self._cells[:count].copy(), sites[:count, VARIANCE].copy()
         points, shifts = np.ascontiguousarray(sites[:count, :VARIANCE]), np.zeros((count, support.dim))
         strays = support.values(points) == 0
         # With no density, all but the widened kernels are alike, and need no search.
@@ -70,10 +74,25 @@ class _State:
         in_parallel(
             lambda near: _nearest(axes(support.dim), sites, near, self._first_cell, wanted, cells, shifts), lists
         )
+        if support.density is not None:
+            lost = self._lost(homes, cells)
+            anchors = self._anchors[homes[lost]]
+            cells[lost], strays[lost], shifts[lost] = homes[lost], True, 0
+            points[lost] = anchors + RETREAT * (points[lost] - anchors)
         sites[:count, VARIANCE] = self._variances[cells]
         rows = np.flatnonzero(strays)
         sites[rows, :VARIANCE] = support.pulled_in(points[rows], self._anchors[cells[rows]] + shifts[rows])
         return _around(lists, strays | (before > UPSET**2 * sites[:count, VARIANCE]), len(self._cells))
+
+    def _lost(self, homes: Ints, cells: Ints) -> Ints:
+        """The points whose move from one cell to another must be undone, because no force would undo it.
+
+        A dense crowd makes way for a wide kernel, so the sparse side of an edge would drain into it. And in a faint
+        tail a kernel widens until it feels nothing.
+        """
+        masses, growth = -self.sites[self._first_cell :, MASS], np.sqrt(self._variances[cells] / self._variances[homes])
+        intruding = (growth < 1 / INTRUDING) & (masses[homes] > FAINT)
+        return np.flatnonzero(intruding | ((growth > UPSET) & (masses[cells] < FAINT / 3)))
 
     def put_first(self, chosen: Bools) -> None:
         order = np.concatenate([np.flatnonzero(chosen), np.flatnonzero(~chosen)])
