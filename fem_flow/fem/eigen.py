@@ -4,7 +4,8 @@ It is the least value of ∫|∇u|² / ∫u² among functions of mean zero, so i
 function change slowly. It sets the mixing time of small steps, and the least stretch of a map from a convex body.
 """
 
-from math import pi, sqrt
+from math import exp, pi, sqrt
+from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -15,15 +16,26 @@ from skfem.models.poisson import laplace, mass
 from fem_flow.core.arrays import Floats
 from fem_flow.core.errors import InputError
 from fem_flow.fem.solver import Cholesky
-from fem_flow.geometry.bodies import Ball, Box
+from fem_flow.geometry.bodies import Ball, Box, log_unit_ball_volume
 from fem_flow.geometry.cut import cut
 from fem_flow.geometry.domain import Domain
 from fem_flow.geometry.mesh import Mesh
 
+BANDS = 12
 LEAST_CELLS = 1000
 MOST_QUADRATIC_CELLS = {2: 30_000, 3: 12_000}  # on finer meshes linear elements are good to about a per cent
 
-_known: WeakKeyDictionary[Domain, float] = WeakKeyDictionary()
+
+class Mode(NamedTuple):
+    """In inner coordinates."""
+
+    eigenvalue: float
+    mesh: Mesh
+    values: Floats
+    """Of the eigenfunction, at the vertices."""
+
+
+_known: WeakKeyDictionary[Domain, Mode] = WeakKeyDictionary()
 
 
 def neumann_eigenvalue(body: Domain | Ball | Box, cells: int | None = None) -> float:
@@ -40,20 +52,14 @@ def neumann_eigenvalue(body: Domain | Ball | Box, cells: int | None = None) -> f
         raise InputError(f"The Neumann eigenvalue needs a Domain, a Ball or a Box, not a {type(body).__name__}.")
     if len(body.parts) > 1:
         return 0.0
-    if cells is not None:
-        return _least_quotient(body.mesh(cells)) / body.frame.scale**2
-    if body not in _known:
-        mesh = body.mesh()
-        mesh = mesh if len(mesh.cells) >= LEAST_CELLS else body.mesh(2 * LEAST_CELLS)
-        _known[body] = _least_quotient(mesh) / body.frame.scale**2
-    return _known[body]
+    return (_known_mode(body) if cells is None else _slowest_mode(body.mesh(cells))).eigenvalue / body.frame.scale**2
 
 
 def lipschitz_lower_bound(domain: Domain, reference: Ball | Box | None = None) -> float:
     """A number below the Lipschitz constant of every continuous volume-preserving map from `reference` onto `domain`.
 
-    The reference is by default the ball of the domain's volume. Such a map has λ₁(domain) ≥ λ₁(reference) / L², and
-    stretches the reference's diameter over the domain's length. The best map may be well above this bound.
+    The reference is by default the ball of the domain's volume. Such a map lowers λ₁ by at most L², lowers the
+    Cheeger constant by at most L, and stretches the diameter by at most L. The best map may be well above this bound.
     """
     if not isinstance(domain, Domain) or not isinstance(reference, Ball | Box | None):
         raise InputError("lipschitz_lower_bound takes a Domain and, if it is not to be the ball, a Box or a Ball.")
@@ -65,7 +71,36 @@ def lipschitz_lower_bound(domain: Domain, reference: Ball | Box | None = None) -
     vertices = domain.boundary[0]
     end = vertices[np.linalg.norm(vertices - vertices[0], axis=1).argmax()]
     length = float(np.linalg.norm(vertices - end, axis=1).max()) * domain.frame.scale
-    return max(1.0, sqrt(neumann_eigenvalue(reference) / eigenvalue), length / reference.diameter)
+    necking = _cheeger_constant(reference) * domain.frame.scale / _least_slope(_known_mode(domain))
+    return max(1.0, sqrt(neumann_eigenvalue(reference) / eigenvalue), necking, length / reference.diameter)
+
+
+def _cheeger_constant(body: Ball | Box) -> float:
+    """The least area of a cut over the smaller volume that it leaves. The best cut is flat, through the centre."""
+    if isinstance(body, Box):
+        return 2 / float(body.sides.max())
+    return 2 * exp(log_unit_ball_volume(body.dim - 1) - log_unit_ball_volume(body.dim)) / body.radius
+
+
+def _least_slope(mode: Mode) -> float:
+    """An upper bound on the Cheeger constant: the least ∫|∇v| / ∫|v − median| among bands v of the eigenfunction."""
+    mesh, quotients = mode.mesh, []
+    levels = np.linspace(mode.values.min(), mode.values.max(), BANDS + 1)
+    for low, high in zip(levels[:-2], levels[2:], strict=True):
+        corners = mode.values.clip(low, high)[mesh.cells]
+        slope = mesh.volumes @ np.linalg.norm(np.einsum("ci,cia->ca", corners, mesh.gradients), axis=1)
+        # Cell means can only understate the distance from a constant.
+        means = corners.mean(axis=1)
+        spread = mesh.volumes @ abs(means - np.quantile(means, 0.5, weights=mesh.volumes, method="inverted_cdf"))
+        quotients.append(slope / spread)
+    return float(min(quotients))
+
+
+def _known_mode(domain: Domain) -> Mode:
+    if domain not in _known:
+        mesh = domain.mesh()
+        _known[domain] = _slowest_mode(mesh if len(mesh.cells) >= LEAST_CELLS else domain.mesh(2 * LEAST_CELLS))
+    return _known[domain]
 
 
 def _ball_frequency(dim: int) -> float:
@@ -80,7 +115,7 @@ def _ball_frequency(dim: int) -> float:
     return sqrt(square)
 
 
-def _least_quotient(mesh: Mesh) -> float:
+def _slowest_mode(mesh: Mesh) -> Mode:
     mesh = cut(mesh)  # nothing diffuses through a point where the boundary touches itself
     order = 2 if len(mesh.cells) <= MOST_QUADRATIC_CELLS[mesh.dim] else 1
     elements = {2: (skfem.ElementTriP1, skfem.ElementTriP2), 3: (skfem.ElementTetP1, skfem.ElementTetP2)}
@@ -102,4 +137,4 @@ def _least_quotient(mesh: Mesh) -> float:
     mode = without_mean(modes[:, 0])
     # Summing squared gradients keeps the digits that mode·stiffness·mode loses on a very thin shape.
     energy = (np.square(slopes.interpolate(mode).grad).sum(axis=0) * slopes.dx).sum()
-    return float(energy / (mode @ (inertia @ mode)))
+    return Mode(float(energy / (mode @ (inertia @ mode))), mesh, mode[slopes.nodal_dofs[0]])

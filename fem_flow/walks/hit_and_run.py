@@ -40,7 +40,7 @@ def hit_and_run(
     """
     if callable(body) and not hasattr(body, "bounds") and not isinstance(body, Map):
         raise InputError("hit_and_run needs chords, which a membership function does not give. Use ball_walk.")
-    walk = Walk(body, chains, start, log_density, through, rng)
+    walk = Walk(body, chains, start, log_density, through, rng, needs_chords=True)
     warmup = walk.plan(draws, thin, warmup, skip_warmup=start is not None)
     across = walk.space.has_several_parts if whole_line is None else checked_flag("whole_line", whole_line)
     move = (LineStep if across and walk.space.is_domain else ChordStep)(checked_flag("lazy", lazy))

@@ -17,7 +17,7 @@ from fem_flow.core.arrays import Floats, Ints
 from fem_flow.core.compiled import lean_kernel
 from fem_flow.core.streams import States
 from fem_flow.walks.enclosures import Enclosure, dimension, workspace
-from fem_flow.walks.forecast import forecast, learn, new_table
+from fem_flow.walks.forecast import Survey, forecast, learn
 from fem_flow.walks.moves import Move, draw, propose
 from fem_flow.walks.stepping import Record, Walkers, jump, show
 
@@ -56,7 +56,7 @@ class Lookahead:
         self._widest = max(1, MAX_NUMBERS // walkers.positions.size)
         self._width, self._growth, self._pace = 1, 2.0, np.inf
         self._trial: list[tuple[float, int]] = []
-        self._table = new_table(body.dim)
+        self._span, self._survey = 0.0, Survey.spanning(body.dim, 2.0)
         self._scratch = np.empty(body.dim), workspace(body), np.empty((2, self._widest + 1), np.int64)
 
     def run(self, move: Move, record: Record, steps: int, progress: Callable[[int], None]) -> None:
@@ -71,23 +71,29 @@ class Lookahead:
         proposals, total = np.empty_like(points), 0
         while total < chains * steps:
             began, before = perf_counter(), total
-            count = _grow(move, body, walkers, tree, self._table, self._width, steps, proposals, *self._scratch)
-            total = _follow(walkers, tree, self._log_target(proposals[:count]), self._table, record, done)
+            count = _grow(move, body, walkers, tree, self._survey, self._width, steps, proposals, *self._scratch)
+            total = _follow(walkers, tree, self._log_target(proposals[:count]), self._survey, record, done)
             if total < chains * steps:
-                self._adjust_width(perf_counter() - began, total - before)
+                self._trial.append((perf_counter() - began, total - before))
+            # A width of 1 that has beaten 2 means a costly function, for which each further trial is waste.
+            if len(self._trial) >= TRIAL_CALLS * (10 if self._width == 1 and self._growth < 1 else 1):
+                self._adjust_width()
+                self._adjust_survey(tree.points[: count + chains])
             progress(total // chains)
 
-    def _adjust_width(self, seconds: float, steps: int) -> None:
-        self._trial.append((seconds, steps))
-        # A width of 1 that has beaten 2 means a costly function, for which each further trial is waste.
-        if len(self._trial) < TRIAL_CALLS * (10 if self._width == 1 and self._growth < 1 else 1):
-            return
+    def _adjust_width(self) -> None:
         times, gains = zip(*self._trial, strict=True)
         pace = median(times) * len(gains) / sum(gains)
         if pace > self._pace or not 1 <= self._width * self._growth <= self._widest:
             self._growth = 1 / self._growth
         self._width, self._pace = min(max(int(self._width * self._growth), 1), self._widest), pace
         self._trial.clear()
+
+    def _adjust_survey(self, points: Floats) -> None:
+        """Start afresh if the chains roam over much more, or much less, than the grid covers."""
+        self._span = max(0.9 * self._span, float(np.ptp(points, axis=0).max()))
+        if not self._survey.suits(self._span):
+            self._survey = Survey.spanning(self._body.dim, self._span)
 
 
 @lean_kernel
@@ -96,7 +102,7 @@ def _grow(
     body: Enclosure,
     walkers: Walkers,
     tree: Tree,
-    table: Floats,
+    survey: Survey,
     width: int,
     steps: int,
     proposals: Floats,
@@ -120,7 +126,7 @@ def _grow(
                 node, stays = places[row, k], True
                 if tries and propose(move, body, tree.points[node], offset, along, tree.points[count], work):
                     jump(dim, proposals[count - chain - 1], tree.points[count])
-                    low, high = forecast(table, dim, tree.points[count])
+                    low, high = forecast(survey, dim, tree.points[count])
                     moves, stays = bar < high - tree.ranges[node, 0], bar >= low - tree.ranges[node, 1]
                     tree.parents[count], tree.steps[count], tree.states[count] = node, step, state
                     tree.bars[count], tree.ranges[count, 0], tree.ranges[count, 1] = bar, low, high
@@ -136,14 +142,14 @@ def _grow(
 
 
 @lean_kernel
-def _follow(walkers: Walkers, tree: Tree, levels: Floats, table: Floats, record: Record, done: Ints) -> int:
+def _follow(walkers: Walkers, tree: Tree, levels: Floats, survey: Survey, record: Record, done: Ints) -> int:
     """Take each chain down its true branch. Return the number of steps that all have made."""
     dim, total = walkers.positions.shape[1], 0
     for chain in range(len(done)):
         x, at, kept = walkers.positions[chain], tree.roots[chain], done[chain] // record.thin
         for node in range(at + 1, tree.roots[chain + 1]):
             level = levels[node - chain - 1]
-            learn(table, dim, tree.points[node], level)
+            learn(survey, dim, tree.points[node], level)
             if tree.parents[node] != at or tree.steps[node] >= tree.reached[chain]:
                 continue
             accepted = tree.bars[node] < level - walkers.levels[chain]

@@ -40,8 +40,9 @@ class Space:
             box = Box(*np.reshape(body.bounds, (2, body.dim)))
             lower, upper = box.frame.to_inner(box.bounds)
             self.frame = box.frame
-            self.enclosure = Convex.everywhere(box.dim)._replace(has_box=True, lower=lower, upper=upper)
-            if not isinstance(body, Box | Torus):
+            is_box = isinstance(body, Box | Torus)
+            self.enclosure = Convex.everywhere(box.dim)._replace(has_box=is_box, lower=lower, upper=upper)
+            if not is_box:
                 self._take_membership(body.contains)
         elif callable(body) and not isinstance(body, Map):
             if start is None:
@@ -76,6 +77,11 @@ class Space:
     @property
     def has_several_parts(self) -> bool:
         return self.is_domain and len(self.body.parts) > 1
+
+    def confine_to_bounds(self) -> None:
+        """Give chords to a body that has none. The ball walk does without, as bounds may be only an estimate."""
+        if isinstance(self.enclosure, Convex) and np.isfinite(self.enclosure.lower).all():
+            self.enclosure = self.enclosure._replace(has_box=True)
 
     def to_user(self, inner: Floats) -> Floats:
         points = self.frame.to_user(inner)

@@ -44,10 +44,13 @@ class Walk:
         log_density: PointFunction | None,
         through: Map | None,
         rng: Seed,
+        needs_chords: bool = False,
     ) -> None:
         self.chains = checked_count("chains", chains, MAX_CHAINS)
         random, points = generator(rng), as_start(start)
         self.space = space = Space(body, log_density, through, points)
+        if needs_chords:
+            space.confine_to_bounds()
         states = new_states(random, self.chains)
         positions = spread_starts(space, chains, random) if points is None else given_starts(space, points, chains)
         counts = np.zeros(chains, np.int64), np.zeros(chains)

@@ -44,6 +44,13 @@ def test_nothing_diffuses_between_parts_or_through_a_point():
     assert ff.neumann_eigenvalue(ff.Domain(pinched)) == pytest.approx(ff.neumann_eigenvalue(ff.Domain(opened)), 0.01)
 
 
+def test_a_neck_forces_the_stretch_of_a_diameter_onto_its_width():
+    lobes = shapely.box(0, 0, 1, 1) | shapely.box(2, 0, 3, 1)
+    domain = ff.Domain(lobes | shapely.box(1, 0.49, 2, 0.51))
+    squeeze = ff.Ball.of_volume(2, domain.volume).diameter / 0.02
+    assert 0.95 * squeeze <= ff.lipschitz_lower_bound(domain) <= squeeze
+
+
 def test_the_lower_bound_on_stretch_is_sharp_for_a_stretched_box():
     domain = ff.Domain(shapely.box(0, 0, 5, 0.2))
     assert ff.lipschitz_lower_bound(domain, ff.Box([0, 0], [1, 1])) == pytest.approx(5)

@@ -84,6 +84,21 @@ def test_any_object_with_contains_and_bounds(walk):
     assert follows(np.linalg.norm(draws, axis=2) ** 20, stats.uniform())
 
 
+def test_the_ball_walk_does_not_trust_bounds():
+    body = SimpleNamespace(dim=1, bounds=[[0], [0.5]], contains=lambda p: (p[:, 0] > 0) & (p[:, 0] < 1))
+    assert follows(ff.ball_walk(body, 500, thin=15, rng=0).draws, stats.uniform())
+
+
+def test_the_image_of_a_flow_in_ten_dimensions():
+    def shear(t, points):
+        return np.sin(3 * points[:, 1:2]) * np.eye(10)[0]
+
+    g = ff.field_map(shear, ff.Ball(np.zeros(10), 1), tolerance=1e-4)
+    for through in (None, g):
+        draws = ff.ball_walk(g.domain, 4, chains=64, radius=0.4, thin=150, through=through, rng=0).draws.reshape(-1, 10)
+        assert follows(np.linalg.norm(draws - shear(0, draws), axis=1) ** 10, stats.uniform())
+
+
 @pytest.mark.parametrize("size", [1e-6, 1, 1e6])
 def test_a_membership_function_at_any_scale(size):
     chains = ff.ball_walk(lambda p: np.hypot(*p.T) < size, 500, thin=12, start=[0, 0], rng=0)
