@@ -101,35 +101,43 @@ def read_mesh(file: str) -> tuple[Floats, list[tuple[str, Ints]]]:
     with _session():
         gmsh.open(file)
         gmsh.model.mesh.renumberNodes()
-        return _points(), _blocks(gmsh.model.getEntities(gmsh.model.getDimension()))
+        return _points(), _blocks(gmsh.model.getEntities(3)) or _blocks(gmsh.model.getEntities(2))
 
 
 def read_model(file: str) -> tuple[Floats, list[tuple[str, Ints]]]:
     """As `read_mesh`, for a script or a CAD file: cells on its solids' boundaries, or else on its surfaces."""
     with _session(MeshSizeFromCurvature=UNSET):
         gmsh.open(file)
-        dim = gmsh.model.getDimension()
-        if dim == 3 and len(solids := gmsh.model.occ.getEntities(3)) > 1 and not gmsh.model.getPhysicalGroups(3):
-            gmsh.model.occ.fuse(solids[:1], solids[1:])
-            gmsh.model.occ.synchronize()
+        if (dim := gmsh.model.getDimension()) < 2:
+            return np.zeros((1, 3)), []
+        sides = np.ptp(np.reshape(gmsh.model.getBoundingBox(-1, -1), (2, 3)), axis=0)
+        solid = bool(dim == 3 or sides[2] > 1e-4 * sides.max())
         # As in gmsh's own output, physical groups choose what counts.
         groups = gmsh.model.getPhysicalGroups(dim)
         chosen = sorted({(dim, tag) for group in groups for tag in gmsh.model.getEntitiesForPhysicalGroup(*group)})
+        if solid and not chosen:
+            _join(dim, 1e-6 * sides.max())
         entities = chosen or gmsh.model.getEntities(dim)
-        if dim < 2:
-            return np.zeros((1, 3)), []
-        lower, upper = np.reshape(gmsh.model.getBoundingBox(-1, -1), (2, 3))
-        solid = dim == 3 or (upper - lower)[2] > 1e-4 * (upper - lower).max()
-        options, extent = gmsh.option, (upper - lower).max()
-        if options.getNumber("Mesh.MeshSizeFromCurvature") == UNSET:
-            options.setNumber("Mesh.MeshSizeFromCurvature", EDGES_PER_TURN[solid])
-        finest = max(options.getNumber("Mesh.MeshSizeMin"), FINEST_EDGE[solid] * extent)
-        options.setNumber("Mesh.MeshSizeMin", finest)
-        options.setNumber("Mesh.MeshSizeMax", max(options.getNumber("Mesh.MeshSizeMax"), finest))
-        options.setNumber("Mesh.MeshSizeExtendFromBoundary", solid)
+
+        if gmsh.option.getNumber("Mesh.MeshSizeFromCurvature") == UNSET:
+            _set(MeshSizeFromCurvature=EDGES_PER_TURN[solid])
+        finest = max(gmsh.option.getNumber("Mesh.MeshSizeMin"), FINEST_EDGE[solid] * sides.max())
+        largest = max(gmsh.option.getNumber("Mesh.MeshSizeMax"), finest)
+        _set(MeshSizeMin=finest, MeshSizeMax=largest, MeshSizeExtendFromBoundary=solid)
         gmsh.model.mesh.generate(2)
         gmsh.model.mesh.renumberNodes()
         return _points(), _blocks(gmsh.model.getBoundary(entities, oriented=False) if dim == 3 else entities)
+
+
+def _join(dim: int, tolerance: float) -> None:
+    """Unite CAD solids, or sew loose faces such as those of IGES, so that their meshes agree where they meet."""
+    cad = gmsh.model.occ
+    if len(pieces := cad.getEntities(dim)) > 1:
+        if dim == 3:
+            cad.fuse(pieces[:1], pieces[1:])
+        else:
+            cad.healShapes([], tolerance, False, False, False, sewFaces=True, makeSolids=False)
+        cad.synchronize()
 
 
 def _points() -> Floats:

@@ -7,7 +7,7 @@ from pathlib import Path
 from fem_flow.core.child import call_in_child
 from fem_flow.core.errors import FileError
 from fem_flow.geometry.gmsh_process import GmshError, call_gmsh
-from fem_flow.geometry.shapes import CellBlocks
+from fem_flow.geometry.mesh_input import CellBlocks
 from fem_flow.io.geo_script import is_gmsh_mesh, safe_script
 
 MODEL_SECONDS = 600

@@ -89,7 +89,7 @@ def test_a_hairline_spike_leaves_no_part(seed):
         (32, -20),
         (32, -15),
         tip,
-        (tip + [32, -15]) / 2 + [0, 1e-8],
+        np.add(tip, [32, -15 + 2e-8]) / 2,
         (32, -14.9999999),
         (32, -10),
         (30, -10),

@@ -74,12 +74,23 @@ def test_a_planar_mesh_is_kept(tmp_path, capfd, name, options):
     assert capfd.readouterr() == ("", "")
 
 
-def test_a_step_model_alone_and_in_a_script(tmp_path):
-    make = "o = gmsh.model.occ; o.addCylinder(0, 0, 0, 0, 0, 1, 1); o.addBox(0, -2, 0, 2, 4, 1); o.synchronize()"
-    script = f"import gmsh; gmsh.initialize(); {make}; gmsh.write('part.step')"
-    subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=True, capture_output=True)
-    (tmp_path / "part.geo").write_text('SetFactory("OpenCASCADE"); v() = ShapeFromFile("part.step");')
-    for name in "part.step", "part.geo":
+MODELS = """
+import gmsh
+gmsh.initialize()
+cad = gmsh.model.occ
+cad.addCylinder(0, 0, 0, 0, 0, 1, 1), cad.addBox(0, -2, 0, 2, 4, 1), cad.synchronize()
+gmsh.write("overlapping.step")
+cad.fuse([(3, 1)], [(3, 2)]), cad.synchronize()
+gmsh.write("loose.iges")
+gmsh.option.setNumber("Mesh.MeshSizeFromCurvature", 40), gmsh.model.mesh.generate(2)
+gmsh.write("skin.msh")
+"""
+
+
+def test_one_solid_in_each_of_gmshs_forms(tmp_path):
+    subprocess.run([sys.executable, "-c", MODELS], cwd=tmp_path, check=True, capture_output=True)
+    (tmp_path / "script.geo").write_text('SetFactory("OpenCASCADE"); v() = ShapeFromFile("overlapping.step");')
+    for name in "overlapping.step", "loose.iges", "skin.msh", "script.geo":
         assert ff.read_domain(tmp_path / name).volume == pytest.approx(8 + np.pi / 2, rel=2e-3)
 
 
