@@ -5,7 +5,8 @@ from scipy.sparse import csgraph
 
 from fem_flow.core.arrays import Floats
 from fem_flow.fem.equilibration import equilibrated
-from fem_flow.fem.laplace import MovingLaplacian
+from fem_flow.fem.lagrange import LagrangeSpace
+from fem_flow.fem.poisson import Poisson
 from fem_flow.geometry.cut import cut, graph
 from fem_flow.geometry.mesh import Mesh, determinants
 from fem_flow.geometry.topology import Topology
@@ -34,7 +35,7 @@ class StreamFlow:
 
     def __init__(self, topology: Topology) -> None:
         self._topology = topology
-        self._laplacian = MovingLaplacian(topology, topology.boundary_vertices)
+        self._poisson = Poisson(LagrangeSpace(topology, 1), topology.boundary_vertices)
         tails = topology.boundary[:, 0]
         edge_from = np.zeros(topology.cells.max() + 1, int)
         edge_from[tails] = np.arange(len(tails))
@@ -43,16 +44,14 @@ class StreamFlow:
 
     def stream_function(self, mesh: Mesh, outflows: Floats) -> Floats:
         """ψ at the vertices: Δψ = 0, and ψ = ∫ v·n ds along the boundary."""
-        return self._laplacian.solve(mesh, self._integral(outflows))
+        self._poisson.factor(mesh)
+        return self._poisson.solve(self._integral(outflows))
 
     def potential(self, mesh: Mesh, stream: Floats) -> Floats:
         """h at the vertices: the Dirichlet problem (6), with c = ∫ v·τ ds along the boundary."""
-        # By Cauchy–Riemann, v·τ = −∂ψ/∂n, and the residual of ψ at a vertex is that derivative integrated around it.
-        slopes = np.einsum("ci,cia->ca", stream[mesh.cells], mesh.gradients)
-        residual = np.einsum("c,ca,cia->ci", mesh.volumes, slopes, mesh.gradients)
-        around = np.bincount(mesh.cells.ravel(), residual.ravel())
-        trace = self._integral(-around[self._topology.boundary].mean(axis=1))
-        return self._laplacian.solve(mesh, trace)
+        # By Cauchy–Riemann, v·τ = −∂ψ/∂n, and ψ's reaction at a vertex is that derivative integrated around it.
+        self._poisson.factor(mesh)
+        return self._poisson.solve(self._integral(-self._poisson.reactions(stream)[self._topology.boundary].mean(axis=1)))
 
     def __call__(self, mesh: Mesh, outflows: Floats) -> Floats:
         """Fluxes through the interior faces, for `outflows` through the boundary faces."""
@@ -64,7 +63,7 @@ class StreamFlow:
         steps[abs(steps).argmax()] -= steps.sum()  # round-off goes where it matters least
         values = np.zeros(self._topology.cells.max() + 1)
         values[self._topology.boundary[self._order, 1]] = steps.cumsum()
-        return values
+        return values[self._poisson.fixed]
 
 
 class NeumannFlow:
@@ -72,14 +71,15 @@ class NeumannFlow:
 
     def __init__(self, topology: Topology) -> None:
         self._topology = topology
-        self._laplacian = MovingLaplacian(topology, topology.cells[0, :1])
+        self._poisson = Poisson(LagrangeSpace(topology, 1), topology.cells[0, :1])
 
     def potential(self, mesh: Mesh, outflows: Floats, sources: Floats | float = 0.0) -> Floats:
         """h at the vertices, with ∂h/∂n from `outflows` through boundary faces and Δh from `sources` in cells."""
         size, corners = len(mesh.points), mesh.dim + 1
         load = np.bincount(self._topology.boundary.ravel(), np.repeat(outflows / mesh.dim, mesh.dim), size)
         load -= np.bincount(mesh.cells.ravel(), np.repeat(np.zeros(len(mesh.cells)) + sources, corners) / corners)
-        return self._laplacian.solve(mesh, np.zeros(size), load)
+        self._poisson.factor(mesh)
+        return self._poisson.solve(np.zeros(1), load)
 
     def __call__(self, mesh: Mesh, outflows: Floats, sources: Floats | float = 0.0) -> Floats:
         """Fluxes through the interior faces."""
