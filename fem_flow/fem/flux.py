@@ -51,7 +51,9 @@ class StreamFlow:
         """h at the vertices: the Dirichlet problem (6), with c = ∫ v·τ ds along the boundary."""
         # By Cauchy–Riemann, v·τ = −∂ψ/∂n, and ψ's reaction at a vertex is that derivative integrated around it.
         self._poisson.factor(mesh)
-        return self._poisson.solve(self._integral(-self._poisson.reactions(stream)[self._topology.boundary].mean(axis=1)))
+        return self._poisson.solve(
+            self._integral(-self._poisson.reactions(stream)[self._topology.boundary].mean(axis=1))
+        )
 
     def __call__(self, mesh: Mesh, outflows: Floats) -> Floats:
         """Fluxes through the interior faces, for `outflows` through the boundary faces."""

@@ -6,6 +6,7 @@ evens out solid angle against the volume of each facet's cone; and the radius go
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from functools import cached_property
 
 import numpy as np
@@ -14,7 +15,7 @@ from fem_flow.core.arrays import Floats, Ints
 from fem_flow.geometry.barycentric import place
 from fem_flow.geometry.mesh import Mesh, determinants
 from fem_flow.geometry.topology import Topology
-from fem_flow.maps.cone_bounds import StretchBound, gaps
+from fem_flow.maps.cone_bounds import StretchBound, chords, gaps
 from fem_flow.maps.shift import Shift
 from fem_flow.maps.spherical import RayLocator, SphericalTriangles, unit
 from fem_flow.maps.storage import Arrays
@@ -33,19 +34,24 @@ class BallCone:
 
     @cached_property
     def lipschitz(self) -> float:
-        bound, identity = StretchBound(self._sphere), np.tile(np.eye(3), (len(self._corners), 1, 1))
-        return max(
-            float(bound(starts, self._corners[ends].swapaxes(1, 2) @ moved).max(initial=0)) / self.radius
-            for starts, ends, moved in self._shift.pieces(identity)
-        )
+        bound = StretchBound(self._sphere)
+        return max(float(bound(*piece).max(initial=0)) for piece in self._pieces()) / self.radius
 
     @property
     def inverse_lipschitz(self) -> float:
         return self.lipschitz**2  # as det J = 1
 
-    @property
+    @cached_property
     def seam(self) -> float:
-        return float(gaps(self._sphere.corners).max()) * self.radius * self.lipschitz
+        lengths = np.zeros(self._corners.shape[:2])
+        for triangles, pieces in self._pieces():
+            lengths[triangles] = np.maximum(lengths[triangles], chords(pieces.swapaxes(1, 2)))
+        return float(gaps(self._sphere.corners, lengths).max())
+
+    def _pieces(self) -> Iterator[tuple[Ints, Floats]]:
+        """Triangles, and the matrices of linear pieces that take weights in them to the polyhedron."""
+        for starts, ends, moved in self._shift.pieces(np.tile(np.eye(3), (len(self._corners), 1, 1))):
+            yield starts, self._corners[ends].swapaxes(1, 2) @ moved
 
     def forward(self, points: Floats, slack: float = 1e-12) -> Floats:
         """NaN for a point more than `slack` outside."""

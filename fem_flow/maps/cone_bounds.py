@@ -17,12 +17,13 @@ def chords(corners: Floats) -> Floats:
     return np.linalg.norm(corners[:, [1, 2, 0]] - corners[:, [2, 0, 1]], axis=2)
 
 
-def gaps(corners: Floats) -> Floats:
-    """How far apart the two kinds of weights can put a point of each triangle, on the scale of the unit sphere."""
+def gaps(corners: Floats, lengths: Floats | None = None) -> Floats:
+    """How far apart the two kinds of weights can put a point, if BC, CA and AB are laid out at these `lengths`."""
     edges = chords(corners)
+    lengths = edges if lengths is None else lengths
     # Equal-area weights are shares of a density that varies by this log ratio, and flat ones shares of a constant.
     spread = -1.5 * np.log1p(-(edges.max(axis=1) ** 2) / 3)
-    return 1.01 * spread * (edges[:, 0] / 4 + edges[:, 1:].max(axis=1) / 27**0.5)
+    return spread * (lengths[:, 0] / 4 + lengths[:, 1:].max(axis=1) / 27**0.5)
 
 
 class StretchBound:

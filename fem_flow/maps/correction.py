@@ -58,7 +58,7 @@ def _corrected(embedding: Embedding, shear: float) -> Result | None:
         loads.append(most)
         if most < MOST_LOAD:
             found.append((CorrectedLeg.of(source, target, fluxes), embedding))
-            if _stretch(found[-1]) < NEAR_ENOUGH * embedding.strain.stretch.max() or len(found) > 4:
+            if _stretch(found[-1]) < NEAR_ENOUGH * embedding.strain.stretch.max() or most < 0.05 or len(found) > 4:
                 break
         elif len(loads) > 8 and min(loads[-6:]) > 0.7 * min(loads[:-6]):
             break

@@ -17,8 +17,6 @@ from fem_flow.paths.newton import Newton
 from fem_flow.paths.tension import Skin, Tension
 from fem_flow.paths.walls import Sphere, Walls
 
-TILT = 10.0  # the barrier that keeps the facets of a solid from turning over on the sphere
-
 
 @dataclass(frozen=True, eq=False)
 class Embedding:
@@ -36,7 +34,8 @@ class Embedding:
     def mechanics(self) -> tuple[Elasticity, Newton]:
         energy = Elasticity.of(self.mesh)
         if self.walls is Sphere and self.mesh.dim == 3:
-            energy = replace(energy, tension=Tension(Skin(self.mesh, energy.pattern), tilt=TILT))
+            # Tilted facets stretch the cone map, and one that turned over would fold it.
+            energy = replace(energy, tension=Tension(Skin(self.mesh, energy.pattern), tilt=1.0, power=8.0))
         return energy, Newton(self.mesh, energy.pattern, self.walls.around(self.mesh.topology))
 
     @property

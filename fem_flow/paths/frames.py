@@ -37,11 +37,12 @@ def safe_share(mesh: Mesh, step: Floats) -> float:
 
 def aligned(mesh: Mesh, target: Mesh) -> Floats:
     """The mesh's vertices after the rigid motion that brings its material closest to the target's."""
-    turn, centre = _rotation(mesh, target), mesh.centroid
+    turn, centre = nearest_rotation(mesh, target), mesh.centroid
     return (mesh.points - centre) @ turn + target.centroid
 
 
-def _rotation(mesh: Mesh, target: Mesh) -> Floats:
+def nearest_rotation(mesh: Mesh, target: Mesh) -> Floats:
+    """The R for which `mesh.points @ R` is closest to the target, less a translation (Kabsch)."""
     here, there = mesh.centres - mesh.centroid, target.centres - target.centroid
     left, _, right = np.linalg.svd((here * target.volumes[:, None]).T @ there)
     left[:, -1] *= np.sign(np.linalg.det(left @ right))
@@ -56,7 +57,7 @@ def stage_through(target: Mesh, frames: list[Floats]) -> Stage:
     meshes, centre = [target], np.zeros(target.dim)
     for points in frames[-2::-1]:
         mesh = target.moved(points).scaled_to(target.volume, centre)
-        meshes.append(mesh.moved(mesh.points @ _rotation(mesh, meshes[-1])))
+        meshes.append(mesh.moved(mesh.points @ nearest_rotation(mesh, meshes[-1])))
     meshes.reverse()
     centred = np.array([mesh.points - mesh.centroid for mesh in meshes])
     travel = np.sqrt(np.einsum("sva,sva,v->s", *[np.diff(centred, axis=0)] * 2, target.vertex_volumes)) + 1e-9

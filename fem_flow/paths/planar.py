@@ -7,6 +7,8 @@ from fem_flow.geometry.cut import boundary_loop, slit_holes
 from fem_flow.geometry.mesh import Mesh
 from fem_flow.geometry.refine import thickened
 from fem_flow.paths.embedding import Embedding
+from fem_flow.paths.energy import Strain
+from fem_flow.paths.frames import nearest_rotation
 from fem_flow.paths.tutte import convex_combination
 from fem_flow.paths.walls import Rectangle, Sphere
 
@@ -20,7 +22,9 @@ def in_disk(mesh: Mesh) -> Embedding:
     loop = boundary_loop(mesh.topology)
     angles = 2 * np.pi * _shares(mesh.points[np.append(loop, loop[0])])[:-1]
     rim = np.sqrt(mesh.volume / np.pi) * np.column_stack([np.cos(angles), np.sin(angles)])
-    return Embedding(mesh, convex_combination(mesh, loop, rim), Sphere).relaxed(SCHEDULE)
+    disk = Embedding(mesh, convex_combination(mesh, loop, rim), Sphere).relaxed(SCHEDULE)
+    # Any turn of the disk is as good. The one nearest to the domain is the least surprising.
+    return disk.at(Strain.of(mesh, disk.points @ nearest_rotation(mesh.moved(disk.points), mesh)))
 
 
 def in_rectangle(disk: Embedding) -> Embedding:
@@ -31,7 +35,7 @@ def in_rectangle(disk: Embedding) -> Embedding:
     squeeze = np.einsum("c,cak,ck,cbk->ab", mesh.volumes, state.left, -state.logs.T, state.left) / mesh.volume
     strains, directions = np.linalg.eigh(squeeze)
     aspect = np.exp(strains[1] - strains[0])
-    angles = np.angle(disk.points[loop] @ [1, 1j] / (directions[:, 1] @ [1, 1j]))
+    angles = np.angle(disk.points[loop] @ [1, 1j] / (directions[:, 1] @ [1, 1j] * np.copysign(1, directions[0, 1])))
     # Each short side spans a cap of the disk. This half-angle gives the cap the same share of the squared width
     # at any aspect, and is 45° for a square.
     cap = np.pi / 4 / aspect ** (1 / 3)

@@ -4,8 +4,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from fem_flow.core.arrays import Bools
-from fem_flow.geometry.refine import bisect, cell_edges, halve_edges
+from fem_flow.core.arrays import Bools, Floats
+from fem_flow.geometry.refine import cell_edges, halve_edges
+from fem_flow.geometry.topology import Topology
 from fem_flow.paths.embedding import Embedding
 from fem_flow.paths.walls import Sphere
 
@@ -17,17 +18,20 @@ BOLD_BELOW = 40.0  # past this stretch, high exponents span more decades than Ne
 
 def sharpened(embedding: Embedding) -> Iterator[tuple[Embedding, float]]:
     """Rivals under high exponents, which nearly minimise the worst stretch. Each has the q to balance it with."""
+    if embedding.mesh.dim == 3:
+        embedding = embedding.relaxed([(2, 4)], tolerance=0.03, most=15)
     if embedding.strain.stretch.max() > BOLD_BELOW:
         return
     embedding = embedding.relaxed([(4, 8)], tolerance=0.03, most=10)
     for _ in range(2):
-        finer = embedding.refined(*halve_edges(embedding.mesh, _too_long(embedding)))
-        if finer.mesh is embedding.mesh or finer.strain.folded:
+        finer = _halved(embedding, _too_long(embedding))
+        if finer is embedding:
             break
         embedding = finer.relaxed([(4, 8)], tolerance=0.03, most=4)
     shear = min(4.0, 12 / np.log1p(embedding.strain.stretch.max()) - 1)
-    yield embedding.evened([(8, 16)] * 3 + [(16, 32)] * 3), shear
     yield embedding.relaxed([(8, 16)], tolerance=0.03, most=15), shear
+    if embedding.mesh.dim == 2:
+        yield embedding.evened([(8, 16)] * 3 + [(16, 32)] * 3), shear
 
 
 def softened(embedding: Embedding) -> Iterator[tuple[Embedding, float]]:
@@ -37,17 +41,34 @@ def softened(embedding: Embedding) -> Iterator[tuple[Embedding, float]]:
         embedding = embedding.evened([(1, 4)] * 6)
         yield embedding, 1.0
         for _ in range(2):
-            length = np.ptp(embedding.points[embedding.mesh.cells], axis=1).max(axis=1)
-            embedding = embedding.refined(*bisect(embedding.mesh, length > np.median(length)))
+            lengths = _lengths(embedding)
+            embedding = _halved(embedding, lengths > np.quantile(lengths, 0.7 if embedding.mesh.dim == 2 else 0.9))
+
+
+def _halved(embedding: Embedding, marked: Bools) -> Embedding:
+    """Refined at these edges, or else as it was."""
+    topology = embedding.mesh.topology
+    if topology.dim == 3:  # lifting a new vertex onto the sphere could turn a thin facet over
+        marked = marked & ~_on_boundary(topology)
+    finer = embedding.refined(*halve_edges(embedding.mesh, marked))
+    return finer if marked.any() and not finer.strain.folded else embedding
+
+
+def _lengths(embedding: Embedding) -> Floats:
+    return np.linalg.norm(np.diff(embedding.points[embedding.mesh.topology.edges], axis=1)[:, 0], axis=1)
+
+
+def _on_boundary(topology: Topology) -> Bools:
+    return np.isin(topology.edges, topology.boundary_vertices).all(axis=1)
 
 
 def _too_long(embedding: Embedding) -> Bools:
     """Edges that resolve a neck or the circle too coarsely. A neck of the domain is a long strip of the reference."""
     topology, stretch = embedding.mesh.topology, embedding.strain.stretch
-    lengths = np.linalg.norm(np.diff(embedding.points[topology.edges], axis=1)[:, 0], axis=1)
+    lengths = _lengths(embedding)
     limits = np.full(len(lengths), np.inf)
     limits[cell_edges(topology)[1][stretch > max(0.5 * stretch.max(), 2)]] = LONGEST_EDGE[topology.dim]
     marked = lengths > np.maximum(limits, np.quantile(lengths * np.isfinite(limits), 1 - MOST_HALVED))
     if embedding.walls is Sphere and topology.dim == 2:
-        marked |= np.isin(topology.edges, topology.boundary_vertices).all(axis=1) & (lengths > LONGEST_ARC)
+        marked |= _on_boundary(topology) & (lengths > LONGEST_ARC)
     return marked

@@ -56,7 +56,7 @@ class Tension:
     """A sum of three terms, each of which is least on a sphere.
 
     - `area` × the isoperimetric ratio, over that of a sphere, which pulls limbs in.
-    - `tilt` × the mean of 1/cos θ, where θ lies between a facet's normal and its ray from the origin. This barrier
+    - `tilt` × the log mean of (1/cos θ)^`power`, with θ between a facet's normal and its ray. This barrier
       keeps the body star-shaped. While `softness` is positive it is finite for every θ, and rights facets that
       overhang (Garanzha and others, 2021).
     - `radial` × the mean square of the vertices' distance from the sphere of unit volume.
@@ -67,15 +67,16 @@ class Tension:
     tilt: float = 0.0
     softness: float = 0.0
     radial: float = 0.0
+    power: float = 1.0
 
     def value(self, points: Floats) -> float:
         shape = Shape(points, self.skin.facets)
         cosines = self._softened(shape.cosines)[0]
         if not (shape.volume > 0 and (not self.tilt or cosines.min() > 0)):
             return np.inf
-        tilts = self.tilt * (1 / cosines - 1) if self.tilt else 0
-        offsets = self._offsets(shape)[0]
-        return self.area * (shape.roundness - 1) + self.skin.shares @ (tilts + self.radial * (offsets**2).mean(axis=1))
+        tilt = self.tilt and self.tilt * np.log(self.skin.shares @ cosines**-self.power)
+        radial = self.radial * self.skin.shares @ (self._offsets(shape)[0] ** 2).mean(axis=1)
+        return self.area * (shape.roundness - 1) + tilt + radial
 
     def derivatives(self, points: Floats) -> tuple[Floats, Floats]:
         """The gradient, and a positive Hessian. That keeps the parts that resist bending, which are the stiff ones."""
@@ -87,8 +88,9 @@ class Tension:
         across = pull[:, None, None] * (slopes @ slopes.transpose(0, 2, 1))
         if self.tilt:
             soft, root = self._softened(shape.cosines)
-            first = -self.tilt * shares / (soft * root)
-            second = -first * (1 + shape.cosines / root) / root
+            terms = shares * soft**-self.power
+            first = -self.tilt * self.power * terms / (terms.sum() * root)
+            second = -first * (self.power + shape.cosines / root) / root
             # A facet turns by −Σ (n·δxᵢ) ∇λᵢ when its corners move.
             leans = np.einsum("fia,fa->fi", slopes, shape.rays)
             drift = (shape.normals - shape.cosines[:, None] * shape.rays) / (3 * shape.distances[:, None])
