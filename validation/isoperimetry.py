@@ -63,7 +63,7 @@ with study.figure("cuts", figsize=(6.5, 4)) as axes:
     for name, margin in margins.items():
         axes.loglog(np.sort(margin), np.arange(1, len(margin) + 1) / len(margin), label=name)
     axes.axvline(1, color="k", linestyle="--", label="the bound")
-    axes.set(xlabel="a cut's ratio, over the bound", ylabel="share of cuts below")
+    axes.set(xlabel="a cut's ratio, over the bound", ylabel="share of cuts below", xlim=(0.7, None))
     axes.legend()
 
 closest = min(margin.min() for margin in margins.values())
