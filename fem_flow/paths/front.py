@@ -17,7 +17,7 @@ from scipy import sparse
 from fem_flow.core.arrays import Floats
 from fem_flow.fem.lagrange import LagrangeSpace
 from fem_flow.fem.poisson import Poisson
-from fem_flow.fem.surface import SurfaceLaplacian
+from fem_flow.fem.surface import SurfaceLaplacian, hat_products
 from fem_flow.geometry.facets import at_vertices, facet_normals
 from fem_flow.geometry.functions import central_differences
 from fem_flow.geometry.mesh import Mesh
@@ -64,7 +64,7 @@ class Front:
         slopes, units = fluxes / lengths, normals / lengths[:, None]
 
         wave_numbers = np.zeros(len(rim))
-        np.maximum.at(wave_numbers, facets, np.sqrt(np.einsum("fii->fi", self._surface.hat_products(rim))))
+        np.maximum.at(wave_numbers, facets, np.sqrt(np.einsum("fii->fi", hat_products(rim[facets]))))
         wave_numbers *= ZIGZAG
         if not self._smoothing:
             velocities = self._spaced(rim, units, gradients[: len(rim)], slopes)
