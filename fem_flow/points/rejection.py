@@ -3,7 +3,7 @@
 The largest value seen is no bound on a function, so the envelope is on trial. Every proposal is checked against it,
 and one that exceeds it voids the whole sample, which is drawn again from the same proposals under a higher envelope.
 A sample that stands is point for point the one that any true bound of that height would have given. What escapes is
-a peak so narrow that none of the proposals, at least `PILOT` of them, falls on it.
+a peak so narrow that none of the proposals, nor of the `PILOT` points tried first, falls on it.
 """
 
 from collections.abc import Callable, Iterator
@@ -18,7 +18,7 @@ from fem_flow.geometry.density import Density, density_at, require_mass
 from fem_flow.points.sequences import Sequence
 from fem_flow.points.warps import Warp
 
-PILOT = 1 << 18
+PILOT = 1 << 18  # fewer from 32 dimensions up
 PILOT_ROUNDS = 16  # made only while the density has been zero throughout
 HEADROOM = 1.25
 
@@ -36,7 +36,7 @@ class Envelope:
         self._warp, self._density, self._given = warp, density, bound is not None
         self.mean = largest = 0.0
         for tried in range(1, PILOT_ROUNDS + 1):
-            chunks = pilot.branch(tried).through(warp, PILOT)
+            chunks = pilot.branch(tried).through(warp, PILOT // max(warp.width // 16, 1))
             values = np.concatenate([density_at(density, points) for points in chunks])
             self.mean, largest = values.mean() / tried, values.max()
             if largest:

@@ -11,7 +11,7 @@ import numpy as np
 
 from fem_flow.core.arrays import Bools, Floats
 from fem_flow.core.compiled import kernel
-from fem_flow.geometry.bodies import Ball, Box, Polytope, Torus
+from fem_flow.geometry.bodies import Ball, Box, Polytope
 from fem_flow.geometry.domain import Domain
 from fem_flow.geometry.halfspaces import corners
 from fem_flow.maps.base import Map
@@ -68,7 +68,7 @@ def direct_warp(body: Any) -> Warp:
         return inner_warp(body).then(body.frame.to_user)
     if isinstance(body, Ball) and body.dim > 3:
         return Warp.of(body.dim + 1, partial(_by_normals, body))
-    if isinstance(body, Ball | Box | Torus):
+    if hasattr(body, "from_unit_cube"):
         return Warp.of(body.dim, body.from_unit_cube)
     if isinstance(body, Polytope) and 2 <= body.dim <= MAX_TRIANGULATED_DIM:
         return simplex_warp(simplices_of(body), body)

@@ -150,3 +150,10 @@ def test_bad_arguments_are_named(islands, arguments, message):
 def test_hopeless_rejection_is_refused():
     with pytest.raises(LimitError, match="hit_and_run"):
         ff.sample(ff.Polytope(np.vstack([-np.eye(20), np.ones(20)]), [0] * 20 + [1]), 10)
+
+
+def test_a_map_and_its_image_are_sampled_through_it():
+    g = ff.field_map(lambda t, p: np.column_stack([p[:, 1] ** 2, 0 * p[:, 0]]), ff.Box([0, 0], [1, 1]))
+    points = ff.sample(g, 1024, "sobol", rng=0)
+    assert points.mean(axis=0) == pytest.approx([1 / 2 + 1 / 3, 1 / 2], abs=1e-3)
+    assert ff.sample(g.domain, 1024, "sobol", rng=0) == pytest.approx(points)
