@@ -20,14 +20,11 @@ from fem_flow.geometry.bodies import Ball
 from fem_flow.geometry.connected import connected_domain
 from fem_flow.geometry.domain import Domain
 from fem_flow.geometry.facets import facet_normals
-from fem_flow.maps.ball_cone import BallCone
 from fem_flow.maps.base import Map
 from fem_flow.maps.cone import Cone, cone_from_arrays, cone_onto
-from fem_flow.maps.directions import fitting_directions
 from fem_flow.maps.storage import Arrays
 
 LEAST_CLEARANCE = 1e-7  # from the centre to the plane of every facet, in inner units; the stretch is about its inverse
-GAP = 5e-4  # a solid's seam, as a share of the ball's radius times the Lipschitz constant
 
 
 def star_map(domain: Domain, center: ArrayLike | None = None) -> StarMap:
@@ -49,11 +46,8 @@ def star_map(domain: Domain, center: ArrayLike | None = None) -> StarMap:
         raise ShapeError(
             f"Some of the boundary is hidden from {given[0].tolist()}. Leave center out, to have one found."
         )
-    vertices, facets = domain.boundary[0] - apex, np.array(domain.boundary[1])
-    if domain.dim == 2:
-        return StarMap(domain, apex, cone_onto(vertices, facets))
-    vertices, facets, directions = fitting_directions(vertices, facets, GAP)
-    return StarMap(domain, apex, BallCone.onto(vertices, facets, GAP, directions))
+    vertices, facets = domain.boundary
+    return StarMap(domain, apex, cone_onto(vertices - apex, np.array(facets)))
 
 
 def _facet_planes(domain: Domain) -> tuple[Floats, Floats]:
@@ -94,7 +88,7 @@ class StarMap(Map):
         return f"<StarMap in {self.dim}D about {self.center.tolist()}>"
 
     @cached_property
-    def reference(self) -> Ball:  # type: ignore[override]
+    def reference(self) -> Ball:
         return Ball.of_volume(self.domain.dim, self.domain.volume)
 
     @property
