@@ -25,9 +25,7 @@ class NeumannProblem:
         """Nodal values of a function u for which v = ∇u @ turn, given the velocity of each vertex."""
         shares = _corner_fluxes(mesh, velocities) @ self._space.face_moments
         self._poisson.factor(mesh)
-        return self._poisson.solve(
-            np.zeros(1), np.bincount(self._space.face_dofs.ravel(), shares.ravel(), self._space.size)
-        )
+        return self._poisson.solve(np.zeros(1), self._space.summed(self._space.face_dofs, shares))
 
 
 class StreamProblem:

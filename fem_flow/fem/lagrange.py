@@ -105,6 +105,10 @@ class LagrangeSpace:
         metric = np.einsum("cak,cbk->cab", slopes * mesh.volumes[:, None, None], slopes)
         return np.tensordot(metric, reference)
 
+    def summed(self, dofs: Ints, shares: Floats) -> Floats:
+        """The vector that is assembled from these shares at these degrees of freedom."""
+        return np.asarray(np.bincount(dofs.ravel(), shares.ravel(), self.size), dtype=np.float64)
+
     def controls(self, values: Floats) -> Floats:
         """The Bernstein form of the function with these nodal values. Neighbouring cells share control values too."""
         controls = np.empty(self.size)

@@ -73,4 +73,4 @@ class Poisson:
     def _along_rim(self, function: Floats) -> Floats:
         dofs = self.space.dofs[self._rim]
         products = np.einsum("cij,cj->ci", self._rim_stiffness, function[dofs])
-        return np.bincount(dofs.ravel(), products.ravel(), self.space.size)
+        return self.space.summed(dofs, products)

@@ -21,7 +21,7 @@ def probe_points(body: Any, count: int) -> Floats:
         return body.frame.to_user(np.einsum("ni,nia->na", rng.dirichlet(np.ones(body.dim + 1), count), corners))
     found = np.empty((0, body.dim))
     for _ in range(MOST_TRIALS):
-        trials = rng.uniform(*body.bounds, (count, body.dim))
+        trials = rng.uniform(body.bounds[0], body.bounds[1], (count, body.dim))
         found = np.concatenate([found, trials[body.contains(trials)]])
         if len(found) >= count:
             return found[:count]

@@ -38,7 +38,7 @@ def _walk(
         return table[np.uint32(row), 0], table[np.uint32(row), 1], table[np.uint32(row), dim - 1] if solid else 0.0
 
     for n in range(len(points)):
-        cell, previous = np.int64(cells[n]), -1
+        cell, previous = np.int64(cells[n]), np.int64(-1)
         for step in range(MAX_STEPS):
             row = np.uint32(cell)
             origin = at(vertices, corners[row, 0])

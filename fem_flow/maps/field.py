@@ -94,7 +94,7 @@ class FieldMap(Map):
         return self._apply(inner, points, self.reference.frame, np.asarray, rank=2)
 
     @cached_property
-    def domain(self) -> Image:  # type: ignore[override]
+    def domain(self) -> Image:
         return Image(self)
 
     @property

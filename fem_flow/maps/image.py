@@ -77,6 +77,6 @@ def _furthest(body: Any, directions: Floats) -> Floats:
     if isinstance(body, Ball):
         return body.center + body.radius * directions / np.linalg.norm(directions, axis=1, keepdims=True)
     if isinstance(body, Box):
-        return np.where(directions > 0, *body.bounds[::-1])
+        return np.where(directions > 0, body.bounds[1], body.bounds[0])
     vertices = corners(*body.faces) if isinstance(body, Polytope) else body.boundary[0]
     return body.frame.to_user(vertices[(directions @ vertices.T).argmax(axis=1)])

@@ -52,7 +52,7 @@ class Regularity:
             inverse_stretch=float(1 / stretches.min()),
             round_trip=float(np.linalg.norm(g.inverse(g(probes)) - probes, axis=1).max()),
             gradient_norm=float(gradient_norms.max()),
-            gronwall=_exp(np.trapezoid(gradient_norms, times)),
+            gronwall=_exp(float(np.trapezoid(gradient_norms, times))),
         )
 
 

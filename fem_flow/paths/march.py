@@ -11,11 +11,11 @@ from fem_flow.core.errors import ConvergenceError, ShapeError
 from fem_flow.core.progress import report
 from fem_flow.geometry import outline
 from fem_flow.geometry.boundary import compacted
+from fem_flow.geometry.coordinates import place
 from fem_flow.geometry.crossings import first_crossing
 from fem_flow.geometry.domain import Domain
 from fem_flow.geometry.frame import Frame
 from fem_flow.geometry.mesh import Mesh
-from fem_flow.geometry.shapes import place
 from fem_flow.paths.moving_mesh import MovingMesh
 from fem_flow.paths.stage import Stage
 

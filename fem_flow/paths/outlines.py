@@ -13,8 +13,8 @@ from fem_flow.core.errors import InputError, ShapeError
 from fem_flow.geometry import outline
 from fem_flow.geometry.boundary import representatives
 from fem_flow.geometry.connected import connected_domain
+from fem_flow.geometry.coordinates import place
 from fem_flow.geometry.domain import Domain
-from fem_flow.geometry.shapes import place
 
 KINDS = "an (n, 2) ring, a shapely polygon, (vertices, faces), a trimesh or a Domain"
 SAME = 1e-9  # the share of a shape's size within which two of its vertices count as one
@@ -22,6 +22,8 @@ SAME = 1e-9  # the share of a shape's size within which two of its vertices coun
 
 class Correspondence:
     """Takes the first shape as a `domain` with outward `facets`, and finds their vertices in each later shape."""
+
+    _same: Ints  # for each given vertex, the one that it is welded to
 
     def __init__(self, first: Any) -> None:
         self._given, self._faces = _vertices_and_faces(first, 0)
