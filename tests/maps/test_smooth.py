@@ -1,0 +1,108 @@
+import pickle
+from functools import cache
+
+import numpy as np
+import pytest
+import shapely
+from motions import ELL, SQUARE, circle, in_ball, swirl, turned, turning_ellipsoid
+
+import fem_flow as ff
+from fem_flow.core.errors import InputError, OutsideError
+from fem_flow.geometry.functions import central_differences
+
+
+@cache
+def turning(dim, order):
+    return ff.potential_map(ff.DomainPath.from_boundary(turning_ellipsoid(dim)[0], 8, 300), order=order)
+
+
+@cache
+def swirled():
+    return ff.potential_map(ff.DomainPath.from_boundary(swirl, 16, 400), order=2)
+
+
+@pytest.mark.parametrize(("dim", "order", "limit"), [(2, 2, 1e-4), (2, 3, 1e-4), (3, 2, 3e-3)])
+@pytest.mark.parametrize("t", [0, 0.3, 1])
+def test_a_turning_ellipsoid_follows_the_closed_form(dim, order, limit, t):
+    _, axes, matrix = turning_ellipsoid(dim)
+    g, x = turning(dim, order), in_ball(dim) * axes
+    assert abs(g(x, t) - x @ matrix(t).T).max() < limit
+    assert np.median(abs(g.jacobian(x, t) - matrix(t))) < limit
+
+
+def test_the_error_in_time_falls_at_fourth_order():
+    """Under a pure strain h is quadratic, so there is no error in space."""
+    x, errors = in_ball(2), []
+    for steps in (8, 16):
+        path = ff.DomainPath.from_boundary(lambda t: SQUARE * np.exp(np.sin(t) * np.array([0.4, -0.4])), steps, 50)
+        errors.append(abs(ff.potential_map(path, order=2)(x) - x * np.exp(np.sin(1) * np.array([0.4, -0.4]))).max())
+    assert np.log2(errors[0] / errors[1]) > 3.7
+    assert errors[1] < 1e-7
+
+
+def test_a_pure_strain_attains_bound_three():
+    path = ff.DomainPath.from_boundary(lambda t: SQUARE * np.exp([t / 2, -t / 2]), 16, 50)
+    report = ff.potential_map(path, order=2).regularity
+    figures = [report.stretch, report.inverse_stretch, report.gronwall, report.paper_bound]
+    np.testing.assert_allclose(figures, np.exp(0.5), rtol=1e-4)
+
+
+def test_a_turning_ellipse_stays_under_bound_three():
+    report, stretch = turning(2, 2).regularity, np.linalg.norm(turning_ellipsoid(2)[2](1), 2)
+    np.testing.assert_allclose(report.det_range, 1, atol=5e-3)
+    assert stretch <= report.stretch < 1.4 * stretch  # the polygon's slight corners stretch the cells at the rim
+    assert max(report.stretch, report.inverse_stretch) <= report.gronwall <= 1.001 * report.paper_bound
+    assert turning(2, 2).lipschitz is None
+
+
+def test_a_remeshed_flow_is_consistent_with_its_jacobian_its_inverse_and_order_one():
+    g, x = swirled(), in_ball(2) * [1.5, 0.5]
+    assert len(g.path.stages) > 1
+    assert np.median(abs(g.jacobian(x) - central_differences(g, x, 1e-7))) < 1e-7
+    assert np.quantile(abs(np.linalg.det(g.jacobian(x)) - 1), 0.99) < 1e-3
+    assert np.median(abs(g.inverse(g(x)) - x)) < 1e-5
+    assert np.median(abs(g(x) - ff.potential_map(g.path)(x))) < 1e-2
+    assert g.domain.contains(g(swirl(0))).all()
+
+
+def test_trajectories_are_the_stops_at_each_time():
+    g, x = swirled(), in_ball(2, 20) * [1.5, 0.5]
+    np.testing.assert_allclose(list(g.trajectories(x)), [g(x, t) for t in g.path.times], atol=1e-10)
+
+
+def test_a_hole_that_swells_drives_the_radial_flow():
+    """With a hole the stream function is many-valued. Here r² grows by the same amount everywhere."""
+    rings = circle(200)
+    path = ff.DomainPath.from_boundary(
+        lambda t: shapely.Polygon(rings * (4 + t) ** 0.5, [rings * (1 + t) ** 0.5]), 4, 300
+    )
+    x = 1.5 * circle(17)
+    np.testing.assert_allclose(ff.potential_map(path, order=2)(x), x * (3.25 / 2.25) ** 0.5, atol=2e-3)
+
+
+def test_a_jerky_motion_gives_a_map_onto_its_end():
+    path = ff.DomainPath.from_boundary(lambda t: turned(ELL, 0.2 * (t > 0.5)) + np.array([9 * min(t, 0.25), 0]), 4, 200)
+    g, x = ff.potential_map(path, order=2), in_ball(2) / 3 - 0.5
+    assert np.median(abs(g(x) - ff.potential_map(path)(x))) < 5e-3
+    assert np.median(abs(g.inverse(g(x)) - x)) < 1e-4
+
+
+def test_saving_and_pickling_give_the_same_points(tmp_path):
+    g, x = swirled(), in_ball(2) * [1.5, 0.5]
+    g.save(tmp_path / "g.npz")
+    for copy in (ff.load_map(tmp_path / "g.npz"), pickle.loads(pickle.dumps(g))):
+        np.testing.assert_array_equal(copy(x, 0.7), g(x, 0.7))
+    assert g(np.empty((0, 2))).shape == (0, 2)
+
+
+def test_refusals_name_their_cause():
+    with pytest.raises(OutsideError, match="1 of 3 points"):
+        turning(2, 2)([[0, 0], [5, 5], [0, 0.1]])
+    with pytest.raises(OutsideError, match="1 of 1 points"):
+        turning(2, 2).jacobian([[np.nan, 0]])
+    with pytest.raises(InputError, match="from 0 to 1"):
+        turning(2, 2)([[0, 0]], t=1.5)
+    with pytest.raises(InputError, match="1 or 2 on tetrahedra"):
+        ff.potential_map(turning(3, 2).path, order=3)
+    with pytest.raises(InputError, match="smooth in time"):
+        ff.potential_map(ff.Domain(SQUARE), cells=50, order=2)
