@@ -7,12 +7,12 @@ from typing import Any
 
 import click
 
-from fem_flow.cli import stopping
 from fem_flow.cli.apply import apply
 from fem_flow.cli.map import map_
 from fem_flow.cli.run import run
 from fem_flow.cli.sample import sample
 from fem_flow.cli.shared import explained
+from fem_flow.cli.stopping import supervise
 from fem_flow.cli.walk import walk
 
 
@@ -26,7 +26,6 @@ class _Commands(click.Group):
         except (click.ClickException, click.exceptions.Exit, click.Abort, BrokenPipeError):
             raise
         except Exception as error:
-            stopping.yield_to_stop()
             if ctx.params["debug"]:
                 raise
             raise click.ClickException(explained(error)) from error
@@ -46,7 +45,7 @@ def main() -> None:
     sys.modules["xarray"] = None  # type: ignore[assignment]  # or arviz-stats loads it, with pandas, for nothing
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="replace")  # type: ignore[union-attr]
-    stopping.stop_on_signals()
+    supervise()
     try:
         commands(prog_name="fem-flow", help_option_names=["-h", "--help"])
     finally:

@@ -4,7 +4,6 @@ import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 
-from fem_flow.cli.stopping import on_stop
 from fem_flow.core.progress import Listener, listening, report
 
 
@@ -37,7 +36,6 @@ def _live_line(stack: ExitStack) -> Listener:
     columns = progress.SpinnerColumn(), progress.TimeElapsedColumn(), text, progress.BarColumn(24)
     display = progress.Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False)
     stack.enter_context(display)
-    stack.enter_context(on_stop(display.stop))
     display.add_task("", total=None)
     (task,) = display.tasks
 

@@ -1,59 +1,73 @@
-"""Ctrl-C, heard on a thread of its own.
+"""Ctrl-C, heard by a supervising process.
 
-Python raises KeyboardInterrupt only between compiled loops, and loses it inside numba's compiler. This thread needs
-no help from the main one: it tidies up, and ends the process.
+Python cannot act on a signal while a compiled loop or a factorisation runs, and loses it inside numba's compiler. So
+the work runs in a child, which the parent kills. The child's journal tells the parent which files to tidy up.
 """
 
+import json
 import os
 import signal
 import socket
 import sys
 import threading
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
+from contextlib import suppress
+from typing import NoReturn
 
-SIGNALS = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)]
+from fem_flow.core import files
 
-_tidying: list[Callable[[], object]] = []
-_stopping = threading.Lock()
-
-
-def stop_on_signals() -> None:
-    heard, rung = socket.socketpair()
-    rung.setblocking(False)
-    signal.set_wakeup_fd(rung.fileno())
-    for number in SIGNALS:
-        if signal.getsignal(number) != signal.SIG_IGN:  # as under nohup
-            signal.signal(number, lambda *_: None)
-    threading.Thread(target=_stop, args=[heard, rung], daemon=True).start()
+RESTORE_TERMINAL = "\r\x1b[2K\x1b[?25h"  # wipe the line of progress, and show the cursor
 
 
-@contextmanager
-def on_stop(tidy: Callable[[], object]) -> Iterator[None]:
-    """Call `tidy` if the process is stopped during the block."""
-    _tidying.append(tidy)
+def supervise() -> None:
+    """Return in a child, which goes on to do the work. Call this before any thread is started."""
+    if not hasattr(os, "fork"):
+        return
+    signals = [signal.SIGINT, signal.SIGTERM, signal.SIGHUP]
+    parents_end, childs_end = socket.socketpair()
+    mask = signal.pthread_sigmask(signal.SIG_BLOCK, signals)
+    child, heard = os.fork(), list[int]()
+
+    def stop(number: int, frame: object) -> None:
+        heard.append(number)
+        with suppress(ProcessLookupError):
+            os.kill(child, signal.SIGKILL)
+
+    if child:
+        childs_end.close()
+        for number in signals:
+            if signal.getsignal(number) != signal.SIG_IGN:  # as under nohup
+                signal.signal(number, stop)
+        signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+        journal = parents_end.makefile("rb").readlines()
+        _finish(os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]), heard, journal)
+    parents_end.close()
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # worker processes inherit this
+    signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+    files.journals.append(lambda entry: childs_end.sendall(json.dumps(entry, default=str).encode() + b"\n"))
+    exit_after(lambda: childs_end.recv(1))
+
+
+def exit_after(wait: Callable[[], object]) -> None:
+    """End this process when `wait` returns, which it does once the parent is gone."""
+
+    def watch() -> None:
+        with suppress(OSError):
+            wait()
+        os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()
+
+
+def _finish(status: int, heard: list[int], journal: list[bytes]) -> NoReturn:
+    if status >= 0:
+        os._exit(status)
     try:
-        yield
+        files.recover([json.loads(line) for line in journal if line.endswith(b"\n")])
+        cause = f"Error: The work was ended by a signal ({signal.strsignal(-status)}), perhaps for lack of memory."
+        print(RESTORE_TERMINAL * sys.stderr.isatty() + ("Stopped." if heard else cause), file=sys.stderr, flush=True)
     finally:
-        _tidying.remove(tidy)
-
-
-def yield_to_stop() -> None:
-    """Never return if a stop is under way: an error that its tidying caused is not worth reporting."""
-    with _stopping:
-        pass
-
-
-def _stop(heard: socket.socket, kept_open: socket.socket) -> None:
-    while (number := heard.recv(1)[0]) not in SIGNALS:
-        pass
-    _stopping.acquire()
-    try:
-        from fem_flow.core.files import abandon_drafts
-
-        abandon_drafts()
-        for tidy in _tidying[::-1]:
-            tidy()
-        print("Stopped.", file=sys.stderr, flush=True)
-    finally:
-        os._exit(128 + number)
+        if heard:  # die by the signal, so that a shell's loop stops too
+            signal.signal(heard[0], signal.SIG_DFL)
+            signal.raise_signal(heard[0])
+        os._exit(1)

@@ -2,17 +2,15 @@
 
 import multiprocessing
 import os
-import signal
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from functools import partial
-from multiprocessing import resource_tracker
 from multiprocessing.connection import Connection
 from queue import SimpleQueue
 from typing import Any
 
-from fem_flow.cli.stopping import on_stop, yield_to_stop
+from fem_flow.cli.stopping import exit_after
 from fem_flow.core.errors import FemFlowError, InputError
 from fem_flow.core.threads import thread_count
 
@@ -36,16 +34,13 @@ def local_processes(count: int) -> Iterator[Workers]:
         finally:
             idle.put(worker)
 
-    def stop() -> None:
-        threads.shutdown(wait=False, cancel_futures=True)
-        for worker in workers:
-            worker.stop()
-
-    with ThreadPoolExecutor(count) as threads, on_stop(stop):
+    with ThreadPoolExecutor(count) as threads:
         try:
             yield partial(threads.submit, call), count
         finally:
-            stop()
+            threads.shutdown(wait=False, cancel_futures=True)
+            for worker in workers:
+                worker.stop()
 
 
 @contextmanager
@@ -79,7 +74,7 @@ class _Worker:
             context = multiprocessing.get_context("spawn")  # this process has threads, so fork is unsafe
             self._line, theirs = context.Pipe()
             process = context.Process(target=_serve, args=[theirs, self._threads], daemon=True)
-            with theirs, _deaf_to_ctrl_c():
+            with theirs:
                 process.start()
             self._process = process
         try:
@@ -88,7 +83,6 @@ class _Worker:
             self._line.send(job)
             return self._line.recv()
         except (EOFError, OSError) as error:
-            yield_to_stop()
             self._process = None
             raise FemFlowError("Its process died, perhaps for lack of memory.") from error
 
@@ -98,23 +92,11 @@ class _Worker:
             process.kill()
 
 
-@contextmanager
-def _deaf_to_ctrl_c() -> Iterator[None]:
-    """A process that is started in the block leaves Ctrl-C to this one, even while it is still loading."""
-    if os.name != "posix":
-        yield
-        return
-    resource_tracker.ensure_running()  # its start would clear the mask
-    before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
-    try:
-        yield
-    finally:
-        signal.pthread_sigmask(signal.SIG_SETMASK, before)
-
-
 def _serve(line: Connection, threads: int) -> None:
     os.environ["FEM_FLOW_THREADS"] = str(threads)
-    with suppress(EOFError, BrokenPipeError):
+    parent: Any = multiprocessing.parent_process()
+    exit_after(parent.join)
+    with suppress(EOFError, ConnectionError):
         while True:
             function, *arguments = line.recv()
             line.send(function(*arguments))

@@ -2,10 +2,8 @@
 
 import os
 import shutil
-import tempfile
-import threading
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -15,19 +13,15 @@ PathLike = str | os.PathLike[str]
 
 SCRATCH_PREFIX = ".fem-flow-draft-"
 
-_scratch_folders: set[Path] = set()
-_publishing = threading.Lock()
+journals: list[Callable[[dict[str, Any]], object]] = []
+"""Each is told of every scratch folder and every publication, so that another process can `recover` from a kill."""
 
 
 @contextmanager
 def atomic_path(file: PathLike) -> Iterator[Path]:
     """A scratch path with the name of `file`, which replaces `file` if the block ends without an error."""
-    target = Path(file)
-    with writing(target):
-        check_replaceable(target)
-        with scratch_folder(target.parent) as scratch:
-            yield scratch / target.name
-            (scratch / target.name).replace(target)
+    with writing(Path(file)), atomic_paths(file) as (draft,):
+        yield draft
 
 
 @contextmanager
@@ -41,9 +35,9 @@ def atomic_paths(*files: PathLike | None, inputs: Sequence[PathLike | None] = ()
         for target in targets:
             with writing(target):
                 check_replaceable(target, inputs)
-                drafts[target] = stack.enter_context(scratch_folder(target.parent)) / target.name
+                drafts[target] = stack.enter_context(scratch_folder(target.resolve().parent)) / target.name
         yield [None if file is None else drafts[Path(file)] for file in files]
-        publish([(draft, target) for target, draft in drafts.items()])
+        publish([(draft, target.resolve()) for target, draft in drafts.items()])
 
 
 @contextmanager
@@ -69,34 +63,43 @@ def check_replaceable(target: Path, inputs: Sequence[PathLike | None] = ()) -> N
 @contextmanager
 def scratch_folder(parent: Path) -> Iterator[Path]:
     """A hidden folder for drafts, beside their targets so that a rename can publish them."""
-    folder = Path(tempfile.mkdtemp(prefix=SCRATCH_PREFIX, dir=parent))
-    _scratch_folders.add(folder)
+    folder = parent / f"{SCRATCH_PREFIX}{os.urandom(8).hex()}"
+    _note(scratch=folder)
     try:
+        folder.mkdir(0o700)
         yield folder
     finally:
         shutil.rmtree(folder, ignore_errors=True)
-        _scratch_folders.discard(folder)
 
 
 def publish(moves: list[tuple[Path, Path]]) -> None:
     """Rename each draft to its target. Ctrl-C takes effect only when all have moved."""
-    with _publishing:
-        try:
-            _rename(moves)
-        except KeyboardInterrupt:
-            _rename([(draft, target) for draft, target in moves if draft.exists()])
-            raise
+    _note(moves=moves)
+    try:
+        _rename(moves)
+    except KeyboardInterrupt:
+        recover([{"moves": moves}])
+        raise
+    _note(moves=[])
 
 
-def abandon_drafts() -> None:
-    """For a process that is about to be ended: let a publication finish, allow no other, and delete all drafts."""
-    _publishing.acquire()
-    for folder in sorted(_scratch_folders):
-        with suppress(OSError):  # renamed first, so that a writer still at work can add nothing
-            shutil.rmtree(folder.rename(folder.with_name(folder.name + "-abandoned")))
+def recover(journal: list[dict[str, Any]]) -> None:
+    """Finish a publication that had begun, and delete all other drafts."""
+    moves: list[Any] = next((entry["moves"] for entry in reversed(journal) if "moves" in entry), [])
+    _rename([(Path(draft), Path(target)) for draft, target in moves if Path(draft).exists()])
+    for entry in journal:
+        if "scratch" in entry:
+            shutil.rmtree(entry["scratch"], ignore_errors=True)
+
+
+def _note(**entry: Any) -> None:
+    for journal in journals:
+        journal(entry)
 
 
 def _rename(moves: list[tuple[Path, Path]]) -> None:
     for draft, target in moves:
         with writing(target):
+            if target.exists():
+                shutil.copymode(target, draft)  # a private file stays private
             draft.replace(target)

@@ -11,7 +11,7 @@ from fem_flow.core.arrays import Floats
 from fem_flow.core.threads import in_chunks
 from fem_flow.io.view import View
 
-TILES = {2: 11, 3: 6}  # along the unit length; the whole domain has unit volume
+TILES = {2: 11, 3: 7}  # along the unit length; the whole domain has unit volume
 LEVELS = 48
 OVERSAMPLING = 1.4
 
@@ -47,7 +47,7 @@ def draw_checkerboard(axes: Axes, view: View, parts: Sequence[tuple[Floats, Orig
 
 
 def _colours(view: View, origins: Origins, grid: Floats) -> np.ndarray:
-    """A tile's hue tells its bearing from the centre, and every other tile is pale."""
+    """Hue tells a tile's bearing from the centre, and every other one is pale. In space, tiles run across the cut."""
     image = np.zeros((len(grid), 4), np.uint8)
     hues = colormaps["hsv"](np.linspace(0, 1, 256))[:, :3]
     strong = 0.42 * hues + [0.10, 0.16, 0.27]
@@ -56,7 +56,7 @@ def _colours(view: View, origins: Origins, grid: Floats) -> np.ndarray:
     def paint(rows: slice) -> None:
         points = origins(view.to_user(grid[rows]))
         inside = ~np.isnan(points[:, 0])
-        tiles = np.rint(TILES[view.dim] * points[inside] @ view.directions.T).astype(int)
+        tiles = np.rint(TILES[view.dim] * points[inside] @ view.directions[:2].T).astype(int)
         bearings = np.arctan2(tiles[:, 1], tiles[:, 0]) / (2 * np.pi) % 1
         image[rows][inside] = palette[tiles.sum(axis=1) % 2, (255 * bearings).astype(int)]
 

@@ -24,7 +24,7 @@ from fem_flow.maps.snapshot import Snapshot
 PICTURE_SUFFIXES = (".png", ".svg", ".pdf")
 TIMES = (0.0, 0.25, 0.5, 0.75, 1.0)
 DPI = 100
-DEPTH_COLOURS = LinearSegmentedColormap.from_list("depth", ["#e8a23c", "#2a8f8a", "#1b2350"])
+DEPTH_COLOURS = LinearSegmentedColormap.from_list("depth", ["#c8641e", "#23807c", "#1b2350"])
 MOST_DOTS = 20_000
 
 Board = list[tuple[Floats, Origins]]

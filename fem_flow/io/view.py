@@ -1,4 +1,4 @@
-"""How a domain is laid on the page: a plane shape as it is, and a solid turned to show its widest cut."""
+"""How a domain is laid on the page: a plane shape as it is, and a solid turned to show a cut through it."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -30,8 +30,13 @@ class View:
         if facets.shape[1] == 2:
             return cls(frame, np.eye(2))
         areas = np.linalg.norm(_normals(facets), axis=1)
-        scatter = np.cov(facets.reshape(-1, 3).T, aweights=np.repeat(areas, 3))
-        directions = np.linalg.eigh(scatter)[1].T[::-1]
+        corners, weights = facets.reshape(-1, 3), np.repeat(areas, 3)
+        variances, columns = np.linalg.eigh(np.cov(corners.T, aweights=weights))
+        # Cut across the thinnest direction, or across the next if that is nearly as thin and more of a mirror plane.
+        heights = (corners - np.average(corners, axis=0, weights=weights)) @ columns / np.sqrt(variances)
+        skews = abs(np.average(heights**3, axis=0, weights=weights))
+        swap = variances[1] < 2 * variances[0] and skews[1] < skews[0] / 2
+        directions = columns.T[[2, 0, 1] if swap else [2, 1, 0]]
         directions *= np.sign(directions[range(3), abs(directions).argmax(axis=1)])[:, None]
         if abs(directions[1, 0]) > abs(directions[0, 0]):  # keep the x axis across the page, as far as may be
             directions[:2] = directions[1::-1].copy()

@@ -109,3 +109,12 @@ def test_a_pipe_is_not_replaced_by_a_file(tmp_path):
     with pytest.raises(FileError, match="device"), atomic_path(pipe):
         pass
     assert pipe.is_fifo()
+
+
+def test_a_replaced_file_keeps_its_permissions_and_its_links(tmp_path):
+    (real := tmp_path / "real").touch(0o600)
+    (link := tmp_path / "link").symlink_to(real)
+    with atomic_path(link) as draft:
+        draft.write_text("new")
+    assert link.is_symlink()
+    assert (real.read_text(), real.stat().st_mode & 0o777) == ("new", 0o600)

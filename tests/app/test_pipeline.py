@@ -151,3 +151,18 @@ def test_a_seed_fixes_the_result_and_it_pickles(result, monkeypatch):
 def test_bad_arguments_are_refused(options):
     with pytest.raises(InputError, match=next(iter(options))):
         ff.run(ff.Domain(ELL), **options)
+
+
+def test_a_solid_goes_through_the_same_job(tmp_path):
+    corners = [[0, 0, 0], [2, 0, 0], [0, 1, 0], [0, 0, 1], [2, 1, 1]]
+    faces = [[0, 2, 1], [0, 1, 3], [0, 3, 2], [1, 2, 4], [2, 3, 4], [3, 1, 4]]
+    domain = ff.Domain((np.array(corners, float), np.array(faces)))
+    result = ff.run(domain, samples=500, cells=300, rng=0)
+    result.write(tmp_path)
+    assert result.report["parts"][0]["det_error"] < 1e-8
+    assert domain.contains(read_csv(tmp_path / "samples.csv", 3)).all()
+    for frame in frames(tmp_path).values():
+        assert set(frame.point_data) == {"potential", "velocity", "start"}
+        assert Mesh.from_cells(frame.points, frame.cells_dict["tetra"]).volume == pytest.approx(1, rel=1e-12)
+    colours = np.asarray(Image.open(tmp_path / "overview.png").convert("HSV"))[..., 1] > 100
+    assert all(panel.mean() > 0.05 for panel in np.array_split(colours[: len(colours) // 2], 3, axis=1))

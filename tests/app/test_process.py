@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 import time
+from contextlib import suppress
 from functools import partial
 
 import psutil
@@ -17,22 +18,24 @@ from fem_flow.core.compiled import COMPILING
 
 PATIENCE = 10  # seconds, for a stop; each job that is stopped here would take minutes
 
-# The main thread is in one compiled loop that never returns, with a draft open.
+# With two drafts open, it either holds the GIL for ever, or hangs after publishing the first.
 STUCK = """
-import sys, numba, numpy
-from fem_flow.cli.stopping import stop_on_signals
-from fem_flow.core.files import atomic_path
+import pathlib, sys
+from fem_flow.cli.stopping import supervise
+from fem_flow.core.files import atomic_paths
 
-@numba.njit("void(float64[::1])", nogil=True)
-def spin(state):
-    while state[0] < 2:
-        state[0] = state[0] / 2 + 0.25
+def hang():
+    print("hanging", file=sys.stderr, flush=True)
+    sum(range(10**18))
 
-stop_on_signals()
-with atomic_path(sys.argv[1]) as draft:
-    draft.write_text("half")
-    print("spinning", file=sys.stderr, flush=True)
-    spin(numpy.zeros(1))
+supervise()
+with atomic_paths("p.csv", "q.csv") as drafts:
+    for draft in drafts:
+        draft.write_text("new")
+    if sys.argv[1] == "working":
+        hang()
+    replace = pathlib.Path.replace
+    pathlib.Path.replace = lambda *paths: (replace(*paths), hang())
 """
 
 
@@ -51,14 +54,15 @@ def stopped(process, stage, number):
         time.sleep(0.7)
         children = psutil.Process(process.pid).children(recursive=True)
         os.killpg(process.pid, number)
-        assert process.wait(PATIENCE) == 128 + number
+        assert process.wait(PATIENCE) == -number
         deadline = time.monotonic() + PATIENCE
         while any(map(is_working, children)):
             assert time.monotonic() < deadline
             time.sleep(0.05)
         return process.communicate()[1].replace(f"{COMPILING}\n", "")
     finally:
-        process.kill()
+        with suppress(ProcessLookupError):
+            os.killpg(process.pid, signal.SIGKILL)
 
 
 def is_working(process):
@@ -84,12 +88,32 @@ def test_a_stop_is_prompt_quiet_and_loses_nothing(tmp_path, line, stage, number)
     assert contents(tmp_path) == before
 
 
-def test_a_stop_does_not_wait_for_a_compiled_loop(tmp_path):
+def stuck(phase):
+    command = [sys.executable, "-c", STUCK, phase]
+    return subprocess.Popen(command, stderr=subprocess.PIPE, text=True, start_new_session=True)
+
+
+@pytest.mark.parametrize(("phase", "changes"), [("working", {}), ("publishing", {"p.csv": b"new", "q.csv": b"new"})])
+def test_a_stop_waits_for_no_compiled_loop_and_keeps_all_outputs_or_none(tmp_path, phase, changes):
     before = contents(tmp_path)
-    command = [sys.executable, "-c", STUCK, "p.csv"]
-    process = subprocess.Popen(command, stderr=subprocess.PIPE, text=True, start_new_session=True)
-    assert stopped(process, "spinning", signal.SIGINT) == "Stopped.\n"
+    assert stopped(stuck(phase), "hanging", signal.SIGINT) == "Stopped.\n"
+    assert contents(tmp_path) == before | changes
+
+
+def test_a_crash_is_reported_and_leaves_no_draft(tmp_path):
+    before, process = contents(tmp_path), stuck("working")
+    assert process.stderr.readline() == "hanging\n"
+    psutil.Process(process.pid).children()[0].kill()
+    assert "lack of memory" in process.communicate(timeout=PATIENCE)[1]
+    assert process.returncode == 1
     assert contents(tmp_path) == before
+
+
+def test_the_work_does_not_outlive_a_killed_command():
+    process = start("walk", "ell.wkt", "--thin", "1e9")
+    assert any("Warming up" in line for line in process.stderr)
+    process.kill()
+    assert process.communicate(timeout=PATIENCE)[0] == ""  # the pipe closes only when the work has ended
 
 
 @pytest.mark.parametrize("line", ["sample ell.wkt -n 1e5 -o p.csv", "run ell.wkt --cells 100 -o ."])
