@@ -61,7 +61,7 @@ def write_sample_picture(file: PathLike, chains: Chains, body: Any = None) -> No
             axes.plot(chain[:, a], chain[:, b], ".", markersize=3, markeredgewidth=0, alpha=0.7)
         aspect = 1 / max(np.cos(np.radians(points[:, 1].mean())), 0.1) if geographic else 1
         axes.set(xlabel=_names(body, dim)[a], ylabel=_names(body, dim)[b])
-        axes.set_aspect(aspect, adjustable="datalim")
+        axes.set_aspect(aspect, adjustable="box" if geographic else "datalim")
     figure.suptitle(_title(chains))
     _save(figure, file)
 
