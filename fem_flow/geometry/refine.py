@@ -50,17 +50,19 @@ def halve_edges(mesh: Mesh, marked: Bools) -> tuple[Mesh, Ints]:
 
 
 def bisect(mesh: Mesh, marked: Bools | Ints) -> tuple[Mesh, Ints]:
-    """Halve the longest edge of each marked cell, with the result as from `halve_edges`.
+    """Halve the longest edge of each marked cell, with the result as from `halve_edges`."""
+    return halve_edges(mesh, edges_to_bisect(mesh, marked))
 
-    A cell that has any edge halved has its longest halved too, which keeps cells from growing thin (Rivara).
-    """
+
+def edges_to_bisect(mesh: Mesh, marked: Bools | Ints) -> Bools:
+    """The longest edges of the marked cells, and of all cells that have a chosen edge, lest they grow thin (Rivara)."""
     edges = cell_edges(mesh.topology)[1]
     longest = edges[np.arange(len(edges)), _lengths(mesh.points, mesh.topology.edges)[edges].argmax(axis=1)]
     chosen = np.zeros(len(mesh.topology.edges), bool)
     while not chosen[longest[marked]].all():
         chosen[longest[marked]] = True
         marked = chosen[edges].any(axis=1)
-    return halve_edges(mesh, chosen)
+    return chosen
 
 
 def quarter(mesh: Mesh) -> tuple[Mesh, Ints]:

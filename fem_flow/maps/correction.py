@@ -1,7 +1,5 @@
 """From an embedding to an exact map: balance its volumes until a shift can take up the rest."""
 
-import os
-
 import numpy as np
 
 from fem_flow.core.arrays import Floats
@@ -17,7 +15,7 @@ from fem_flow.paths.embedding import Embedding
 from fem_flow.paths.sharpen import sharpened, softened
 
 MOST_LOAD = 0.95
-NEAR_ENOUGH = 1.02  # the corrected stretch, over that of the embedding itself
+NEAR_ENOUGH = 1.01  # the corrected stretch, over that of the embedding itself
 
 Result = tuple[CorrectedLeg, Embedding]
 
@@ -35,7 +33,7 @@ def exact_leg(embedding: Embedding, levels: int = 0) -> CorrectedLeg:
     for _ in range(levels):
         best = best and _corrected(best[1].refined(*quarter(best[1].mesh)), 2.0)
     if not best:
-        raise ConvergenceError("The embedding's volumes could not be made exact. Use potential_map, or more cells.")
+        raise ConvergenceError("The embedding's volumes could not be made exact. Try more cells, or potential_map.")
     return best[0]
 
 
@@ -49,10 +47,11 @@ def _corrected(embedding: Embedding, shear: float) -> Result | None:
     # Flux is sent round the most stretched cells, where it would cost most.
     capacities = target.volumes / embedding.strain.stretch**2
     network, allowed, leak = CellNetwork(target.topology, capacities), None, 2.0
-    s0 = embedding.strain.stretch.max()
     for step in range(40):
         report("Correcting the volumes", step)
-        embedding, allowed = balanced(embedding, shear, leak, allowed)
+        before, (embedding, allowed) = embedding, balanced(embedding, shear, leak, allowed)
+        if embedding is before and step:
+            break
         source = embedding.reference_mesh
         fluxes, most = _eased(source, target, network, capacities)
         loads.append(most)
@@ -64,13 +63,6 @@ def _corrected(embedding: Embedding, shear: float) -> Result | None:
             break
         if allowed is not None and (most < 0.5 or 0.8 < most / loads[-2] < 1.25):
             allowed, leak = None, leak / 2  # that aim is met, so take a stricter one
-    if os.environ.get("V"):
-        print(
-            f"  shear {shear:.1f} {len(target.cells)} {s0:.1f}->{embedding.strain.stretch.max():.1f}",
-            np.round(loads[1:], 2).tolist(),
-            [round(_stretch(f), 1) for f in found],
-            flush=True,
-        )
     return min(found, key=_stretch, default=None)
 
 

@@ -9,8 +9,10 @@ from __future__ import annotations
 from functools import cached_property
 from math import prod
 
+import numpy as np
+
 from fem_flow.core.arrays import Floats, frozen
-from fem_flow.core.errors import InputError
+from fem_flow.core.errors import ConvergenceError, InputError
 from fem_flow.geometry.bodies import Ball, Box
 from fem_flow.geometry.connected import connected_domain
 from fem_flow.geometry.domain import Domain
@@ -23,6 +25,7 @@ from fem_flow.paths.path import DomainPath
 from fem_flow.paths.planar import in_disk, in_rectangle
 from fem_flow.paths.rounding import in_ball
 from fem_flow.paths.search import coarse_mesh
+from fem_flow.paths.tree import star_layout
 from fem_flow.paths.walls import Pins, Sphere
 
 
@@ -60,29 +63,32 @@ def elastic_map(domain_or_path: Domain | DomainPath, cells: int | None = None, r
     """
     if reference not in ("ball", "box"):
         raise InputError(f'reference must be "ball" or "box", not {reference!r}.')
-    if isinstance(domain_or_path, DomainPath):
-        path = as_path(domain_or_path, cells)
-        if isinstance(path.reference, Ball):
-            (stage,) = path.stages
-            return _from_ball(path.domain, Embedding(stage.mesh(-1), stage.positions[0], Sphere), 0, reference)
-        if reference == "box":
-            raise InputError('A path that you give starts from its own first domain. Leave out reference="box".')
+    path = as_path(domain_or_path, cells) if isinstance(domain_or_path, DomainPath) else None
+    domain = path.domain if path else connected_domain(domain_or_path)
+    given_start = path is not None and not isinstance(path.reference, Ball)
+    if reference == "box" and (domain.dim == 3 or given_start):
+        raise InputError('reference="box" is for planar shapes, and not for a path that starts from a domain of yours.')
+    if path and given_start:
         legs = [exact_leg(Embedding(stage.mesh(-1), stage.positions[0], Pins)) for stage in path.stages]
-        return ElasticMap.of(path.reference, path.domain, path.frame, legs)
-    domain = connected_domain(domain_or_path)
-    _require_reference(domain, reference)
-    mesh, levels = coarse_mesh(domain, cells)
-    return _from_ball(domain, in_disk(mesh) if mesh.dim == 2 else in_ball(mesh), levels, reference)
-
-
-def _require_reference(domain: Domain, reference: str) -> None:
-    if reference == "box" and domain.dim == 3:
-        raise InputError('reference="box" is for planar shapes. A solid is mapped from the ball.')
-
-
-def _from_ball(domain: Domain, embedding: Embedding, levels: int, reference: str) -> ElasticMap:
-    _require_reference(domain, reference)
-    leg = exact_leg(in_rectangle(embedding) if reference == "box" else embedding, levels)
+        return ElasticMap.of(path.reference, domain, path.frame, legs)
+    leg = _leg_from_convex(domain, path, cells, reference)
     corner = domain.frame.scale * leg.source.points.max(axis=0)
     body = Box(-corner, corner) if reference == "box" else Ball.of_volume(domain.dim, domain.volume)
     return ElasticMap.of(body, domain, domain.frame, [leg], leg.stretches[0].max())
+
+
+def _leg_from_convex(domain: Domain, path: DomainPath | None, cells: int | None, reference: str) -> CorrectedLeg:
+    try:
+        if path:
+            embedding, levels = Embedding(path.stages[0].mesh(-1), path.stages[0].positions[0], Sphere), 0
+        else:
+            mesh, levels = coarse_mesh(domain, cells)
+            embedding = in_disk(mesh) if domain.dim == 2 else in_ball(mesh)
+        return exact_leg(in_rectangle(embedding) if reference == "box" else embedding, levels)
+    except ConvergenceError as error:
+        if domain.dim == 3:
+            raise
+        if reference == "box":
+            raise ConvergenceError('This shape is too extreme for a box. Use reference="ball".') from error
+    layout, mesh = star_layout(domain.simplices)
+    return CorrectedLeg.of(layout, mesh, np.zeros(len(mesh.topology.inner_sides)))

@@ -9,6 +9,7 @@ from functools import cached_property
 import numpy as np
 
 from fem_flow.core.arrays import Floats, Ints
+from fem_flow.core.errors import ConvergenceError
 from fem_flow.core.progress import report
 from fem_flow.geometry.mesh import Mesh
 from fem_flow.geometry.refine import with_midpoints
@@ -32,6 +33,10 @@ class Embedding:
 
     @cached_property
     def mechanics(self) -> tuple[Elasticity, Newton]:
+        if self.strain.folded:
+            raise ConvergenceError(
+                "The embedding has cells that are flat to round-off. Simplify the thinnest features."
+            )
         energy = Elasticity.of(self.mesh)
         if self.walls is Sphere and self.mesh.dim == 3:
             # Tilted facets stretch the cone map, and one that turned over would fold it.

@@ -3,6 +3,7 @@
 import numpy as np
 
 from fem_flow.core.arrays import Floats
+from fem_flow.core.errors import ConvergenceError
 from fem_flow.geometry.mesh import Mesh, cofactors, determinants
 from fem_flow.paths.stage import Stage
 
@@ -26,11 +27,11 @@ def _least(polynomial: Floats) -> Floats:
     return (np.array([[1, 0, 0, 0], [1, 1 / 3, 0, 0], [1, 2 / 3, 1 / 3, 0], [1, 1, 1, 1]]) @ polynomial).min(axis=0)
 
 
-def safe_share(mesh: Mesh, step: Floats) -> float:
-    """A share of the step, up to 1, along which no cell comes near to turning over."""
+def safe_share(mesh: Mesh, step: Floats, least: float = LEAST_VOLUME) -> float:
+    """A share of the step, up to 1, all along which every cell keeps the share `least` of its volume."""
     polynomial, share = _volume_polynomial(mesh, step), 1.0
     powers = np.arange(mesh.dim + 1)[:, None]
-    while (doubtful := _least(polynomial * share**powers) < LEAST_VOLUME).any() and share > 1e-12:
+    while (doubtful := _least(polynomial * share**powers) < least).any() and share > 1e-12:
         polynomial, share = polynomial[:, doubtful], share * 0.8
     return share
 
@@ -50,15 +51,11 @@ def nearest_rotation(mesh: Mesh, target: Mesh) -> Floats:
 
 
 def stage_through(target: Mesh, frames: list[Floats]) -> Stage:
-    """The path through these positions, from a mesh inscribed in a sphere about the origin to the target's own.
+    """The path through these positions, from a mesh inscribed in a sphere about the origin to a rigid copy of the target.
 
     Rigid rotation between neighbours is taken out, since a potential flow could follow it only by shearing.
     """
-    meshes, centre = [target], np.zeros(target.dim)
-    for points in frames[-2::-1]:
-        mesh = target.moved(points).scaled_to(target.volume, centre)
-        meshes.append(mesh.moved(mesh.points @ nearest_rotation(mesh, meshes[-1])))
-    meshes.reverse()
+    meshes = _unturned(target, frames)
     centred = np.array([mesh.points - mesh.centroid for mesh in meshes])
     travel = np.sqrt(np.einsum("sva,sva,v->s", *[np.diff(centred, axis=0)] * 2, target.vertex_volumes)) + 1e-9
     times = np.append(0, travel.cumsum()) / travel.sum()
@@ -66,6 +63,23 @@ def stage_through(target: Mesh, frames: list[Floats]) -> Stage:
     positions = centred + np.outer(1 - times, meshes[0].centroid)[:, None] + np.outer(times, target.centroid)[:, None]
     positions[0], positions[-1] = meshes[0].points, target.points
     return _evened(Stage(target.topology, times, positions))
+
+
+def _unturned(target: Mesh, frames: list[Floats]) -> list[Mesh]:
+    """The frames, scaled and each turned to its successor. Where that makes the way between two unsafe, it is halved."""
+    meshes, centre = [target], np.zeros(target.dim)
+    *pending, last = frames
+    while pending:
+        mesh = target.moved(pending[-1]).scaled_to(target.volume, centre)
+        mesh = mesh.moved(mesh.points @ nearest_rotation(mesh, meshes[-1]))
+        if not mesh.volumes.min() > 0 or len(meshes) + len(pending) > 4 * len(frames) + 100:
+            raise ConvergenceError("The path to this shape has cells that are flat to round-off. Use elastic_map.")
+        if safe_share(mesh, meshes[-1].points - mesh.points, LEAST_VOLUME / 10) == 1:
+            meshes.append(mesh)
+            last = pending.pop()
+        else:
+            pending.append((pending[-1] + last) / 2)
+    return meshes[::-1]
 
 
 def _evened(stage: Stage) -> Stage:

@@ -44,7 +44,7 @@ def _released(embedding: Embedding) -> list[Floats]:
         if abs(state.logs).max() < 0.3:
             rest = aligned(mesh, now)
             if safe_share(now, rest - now.points) == 1:
-                return [*frames, mesh.points]
+                return [*frames, rest]
         before, state = state, newton.free_step(energy, state)
         if state is before:
             break

@@ -5,15 +5,17 @@ from collections.abc import Iterator
 import numpy as np
 
 from fem_flow.core.arrays import Bools, Floats
-from fem_flow.geometry.refine import cell_edges, halve_edges
+from fem_flow.geometry.refine import cell_edges, edges_to_bisect, halve_edges
 from fem_flow.geometry.topology import Topology
 from fem_flow.paths.embedding import Embedding
 from fem_flow.paths.walls import Sphere
 
-LONGEST_EDGE = {2: 0.08, 3: 0.2}  # in the reference, of a cell that is much stretched
-MOST_HALVED = 0.03  # of the edges, in one round
-LONGEST_ARC = 0.02  # of a boundary edge on the circle: the cone map's stretch exceeds 1 by a quarter of its angle
+LONGEST_EDGE = {2: 0.1, 3: 0.2}  # in the reference, of a cell that is much stretched
+MOST_REFINED = 0.04  # of the cells, in one round
+LONGEST_ARC = 0.018  # of a boundary edge on the circle: the cone map's stretch exceeds 1 by a quarter of its angle
 BOLD_BELOW = 40.0  # past this stretch, high exponents span more decades than Newton's method can bear
+NECK_ABOVE = 5.0
+HOPELESS_ABOVE = 1000.0  # the Hessian's condition grows as the fourth power of this, and more cells do not help
 
 
 def sharpened(embedding: Embedding) -> Iterator[tuple[Embedding, float]]:
@@ -23,15 +25,14 @@ def sharpened(embedding: Embedding) -> Iterator[tuple[Embedding, float]]:
     if embedding.strain.stretch.max() > BOLD_BELOW:
         return
     embedding = embedding.relaxed([(4, 8)], tolerance=0.03, most=10)
-    for _ in range(2):
-        finer = _halved(embedding, _too_long(embedding))
-        if finer is embedding:
-            break
-        embedding = finer.relaxed([(4, 8)], tolerance=0.03, most=4)
     shear = min(4.0, 12 / np.log1p(embedding.strain.stretch.max()) - 1)
-    yield embedding.relaxed([(8, 16)], tolerance=0.03, most=15), shear
-    if embedding.mesh.dim == 2:
-        yield embedding.evened([(8, 16)] * 3 + [(16, 32)] * 3), shear
+    if embedding.mesh.dim == 3:
+        yield _refined_at_necks(embedding).relaxed([(8, 16)], tolerance=0.03, most=15), shear
+        return
+    embedding = _with_short_arcs(_with_short_arcs(embedding).relaxed([(6, 18)], most=10))
+    yield embedding.relaxed([(8, 32), (12, 48)], most=15), shear
+    if embedding.strain.stretch.max() > NECK_ABOVE:
+        yield _refined_at_necks(embedding).evened([(8, 16)] * 3 + [(16, 32)] * 3), shear
 
 
 def softened(embedding: Embedding) -> Iterator[tuple[Embedding, float]]:
@@ -40,6 +41,8 @@ def softened(embedding: Embedding) -> Iterator[tuple[Embedding, float]]:
     for _ in range(3):
         embedding = embedding.evened([(1, 4)] * 6)
         yield embedding, 1.0
+        if embedding.strain.stretch.max() > HOPELESS_ABOVE:
+            return
         for _ in range(2):
             lengths = _lengths(embedding)
             embedding = _halved(embedding, lengths > np.quantile(lengths, 0.7 if embedding.mesh.dim == 2 else 0.9))
@@ -62,13 +65,20 @@ def _on_boundary(topology: Topology) -> Bools:
     return np.isin(topology.edges, topology.boundary_vertices).all(axis=1)
 
 
-def _too_long(embedding: Embedding) -> Bools:
-    """Edges that resolve a neck or the circle too coarsely. A neck of the domain is a long strip of the reference."""
-    topology, stretch = embedding.mesh.topology, embedding.strain.stretch
-    lengths = _lengths(embedding)
-    limits = np.full(len(lengths), np.inf)
-    limits[cell_edges(topology)[1][stretch > max(0.5 * stretch.max(), 2)]] = LONGEST_EDGE[topology.dim]
-    marked = lengths > np.maximum(limits, np.quantile(lengths * np.isfinite(limits), 1 - MOST_HALVED))
-    if embedding.walls is Sphere and topology.dim == 2:
-        marked |= _on_boundary(topology) & (lengths > LONGEST_ARC)
-    return marked
+def _with_short_arcs(embedding: Embedding) -> Embedding:
+    for _ in range(3 if embedding.walls is Sphere else 0):
+        embedding = _halved(embedding, _on_boundary(embedding.mesh.topology) & (_lengths(embedding) > LONGEST_ARC))
+    return embedding
+
+
+def _refined_at_necks(embedding: Embedding) -> Embedding:
+    """A neck of the domain is a long strip of the reference, which needs many cells to bend."""
+    for _ in range(2):
+        mesh, stretch = embedding.mesh, embedding.strain.stretch
+        lengths = _lengths(embedding)[cell_edges(mesh.topology)[1]].max(axis=1) * (stretch > max(stretch.max() / 2, 2))
+        marked = lengths > max(LONGEST_EDGE[mesh.dim], np.quantile(lengths, 1 - MOST_REFINED))
+        finer = _halved(embedding, edges_to_bisect(mesh, marked))
+        if finer is embedding:
+            break
+        embedding = finer.relaxed([(4, 8)], tolerance=0.03, most=4)
+    return embedding
