@@ -15,21 +15,20 @@ import numpy as np
 from study import Study, rate
 
 import fem_flow as ff
-from fem_flow.io.spectrum_picture import write_spectrum_picture
-from fem_flow.points.spacing import bond_order, least_spacing
-from fem_flow.points.spectrum import spectrum
 
 N, SIZES = 16_000, [10_000, 100_000, 1_000_000]
 SQUARE, TORUS = ff.Box([0, 0], [1, 1]), ff.Torus(2)
 
 
 def judged(make: Callable[[], np.ndarray], body: ff.Box | ff.Torus, repeats: int) -> dict[str, float]:
+    from fem_flow.points.spacing import bond_order, least_spacing  # not in the processes whose memory is measured
+
     times = []
     for _ in range(repeats):
         start = time.process_time()
         points = np.ascontiguousarray(make(), float)
         times.append(time.process_time() - start)
-    measured = spectrum(points, body)
+    measured = ff.spectrum(points, body)
     return {
         "µs a point": 1e6 * min(times) / len(points),
         "δ": least_spacing(points, body),
@@ -52,6 +51,8 @@ def timed(shape: Path | None, n: int, threads: int) -> tuple[float, float]:
 def compare(study: Study) -> None:
     import point_cloud_utils
     from scipy.stats import qmc
+
+    from fem_flow.io.spectrum_picture import write_spectrum_picture
 
     os.environ["FEM_FLOW_THREADS"] = "1"
     found = {

@@ -9,14 +9,14 @@ import numpy as np
 
 from fem_flow.core.arrays import Bools, Floats, Ints
 from fem_flow.core.compiled import Axes, axes, kernel
-from fem_flow.core.threads import in_chunks
+from fem_flow.core.threads import in_parallel
 from fem_flow.points.blue.curve import curve_keys
 from fem_flow.points.blue.support import Support
 
 BLOCK = 4  # the body is found in blocks of this many cells a side
 MAX_SPLITS = 10
 BULK_SAMPLES, WALL_SAMPLES = 8, 32  # in each cell
-CHUNK_SAMPLES = 1 << 17
+CHUNK_SAMPLES, CHUNKS_AT_ONCE = 1 << 17, 16
 
 
 class Grid(NamedTuple):
@@ -103,11 +103,16 @@ def measure(support: Support, grid: Grid, level: int, lowest: Ints, samples: int
         return found.take(np.argsort(rows, kind="stable"))
 
     size = max(CHUNK_SAMPLES // len(bulk_offsets), 1)
-    if support.threaded:
-        pieces = in_chunks(measure_some, len(lowest), size)
-    else:
-        pieces = [measure_some(slice(start, start + size)) for start in range(0, len(lowest), size)]
-    return Cells.joined(pieces)
+    chunks = [slice(start, start + size) for start in range(0, len(lowest), size)]
+    step, count = CHUNKS_AT_ONCE if support.threaded else 1, 0
+    found: list[np.ndarray] = []
+    for first in range(0, len(chunks), step):  # a few at a time, so that no second copy of all the cells is held
+        for piece in in_parallel(measure_some, chunks[first : first + step]):
+            found = found or [np.empty((len(lowest), *column.shape[1:]), column.dtype) for column in piece]
+            for whole, column in zip(found, piece, strict=True):
+                whole[count : count + len(column)] = column
+            count += len(piece.masses)
+    return Cells._make(whole[:count] for whole in found)
 
 
 def lattice(count: int, dim: int) -> Ints:

@@ -5,7 +5,6 @@ shares its neighbourhood with the others. With a unit each they would clear a vo
 """
 
 import numpy as np
-from scipy.spatial import cKDTree
 
 from fem_flow.core.arrays import Floats, Ints
 from fem_flow.geometry.bodies import Ball
@@ -25,17 +24,23 @@ def target_with_fixed(
     target = find_target(support, total, rng)
     if not len(fixed):
         return target, np.zeros(0), np.zeros(0, np.int64)
-    spacings = target.spacings[cKDTree(target.centroids).query(fixed)[1]]
+    spacings = target.spacings[_nearest(target.centroids, fixed)]
     for _ in range(ROUNDS):  # lighter fixed points mean a wider spacing, which makes them a little heavier
         masses = _shares(support, fixed, spacings)
         spacings, total = spacings * (total / (free + masses.sum())) ** (1 / support.dim), free + masses.sum()
     target = find_target(support, total, rng)
-    return target, masses, cKDTree(target.centroids).query(fixed)[1]
+    return target, masses, _nearest(target.centroids, fixed)
 
 
 def _shares(support: Support, fixed: Floats, spacings: Floats) -> Floats:
     """Of a ball of unit mass round each fixed point, the share that is in the support and nearest to that point."""
     offsets = Ball.of_volume(support.dim, 1).from_unit_cube(pattern(SAMPLES, support.dim) + 0.5)
     samples = (fixed[:, None] + spacings[:, None, None] * offsets).reshape(-1, support.dim)
-    own = cKDTree(fixed).query(samples)[1] == np.repeat(np.arange(len(fixed)), SAMPLES)
+    own = _nearest(fixed, samples) == np.repeat(np.arange(len(fixed)), SAMPLES)
     return (own & (support.values(samples) > 0)).reshape(-1, SAMPLES).mean(axis=1)
+
+
+def _nearest(among: Floats, points: Floats) -> Ints:
+    from scipy.spatial import cKDTree  # slow to import, and of no use without fixed points
+
+    return cKDTree(among).query(points)[1]

@@ -34,7 +34,7 @@ class Layout:
         new_sites(fixed[order], target.spacings[homes[order]], width, held[order], out=still)
         new_sites(target.centroids, target.spacings, width, -target.masses, out=background)
         self.flat = target.bulk if support.density is None and not support.periodic else NONE_FLAT
-        self._support, self._cells, self._first_cell = support, cells, free + len(fixed)
+        self._support, self._cells, self._first_cell = support, cells.astype(np.int32), free + len(fixed)
         self._anchors, self._variances = target.anchors, background[:, VARIANCE].copy()
         background[:, VARIANCE] += target.variances
 

@@ -34,11 +34,13 @@ def polish(points: Floats) -> Floats:
     pieces = [np.ascontiguousarray(2 * np.pi * piece.T) for piece in np.array_split(points, 1 + (n >= HALVED_FROM))]
     velocities = [np.zeros_like(angles, np.float32) for angles in pieces]
     ones = np.ones(pieces[0].shape[1], complex)
+    sums = [np.empty(band.shape, complex) for _ in pieces]
     del points  # memory peaks below
 
-    def transform(angles: Floats) -> np.ndarray:
+    def transform(piece: int) -> np.ndarray:
+        angles = pieces[piece]
         accuracy = float(np.clip(0.03 * np.sqrt(power), 0.1 * GOAL**0.5, 1e-3))
-        return analyse(*angles, ones[: angles.shape[1]], band.shape, eps=accuracy, isign=-1, **options)
+        return analyse(*angles, ones[: angles.shape[1]], out=sums[piece], eps=accuracy, isign=-1, **options)
 
     def move(piece: int) -> None:
         pairs = evaluate(*pieces[piece].astype(np.float32), series, eps=2e-2, isign=1, **options).reshape(
@@ -52,7 +54,7 @@ def polish(points: Floats) -> Floats:
     power = 1e-4
     for step in range(MAX_STEPS):
         report("Removing low frequencies", step)
-        series = reduce(iadd, in_parallel(transform, pieces))
+        series = reduce(iadd, in_parallel(transform, range(len(pieces))))
         power = float(np.mean(abs(series[band]) ** 2) / n)
         if power <= GOAL:
             break

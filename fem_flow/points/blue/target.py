@@ -17,7 +17,7 @@ from fem_flow.points.blue.annealing import REACH, WIDTH
 from fem_flow.points.blue.cells import Cells, Grid, cover, lattice, measure
 from fem_flow.points.blue.curve import curve_keys
 from fem_flow.points.blue.field import field_at
-from fem_flow.points.blue.neighbours import MASS, Tree, new_sites
+from fem_flow.points.blue.neighbours import Tree, new_sites
 from fem_flow.points.blue.support import Support
 
 CELL = 0.95  # a cell's side, in mean spacings
@@ -59,7 +59,9 @@ def find_target(support: Support, n: float, rng: np.random.Generator) -> Target:
     spacings = np.minimum(_spacings(cells.peaks, cells, n), WIDEST_SPACING * sides)
     masses = cells.masses / cells.masses.sum() * n
     target = Target(masses, cells.centroids, cells.variances, spacings, cells.anchors, cells.bulk)
-    _widen(target, np.flatnonzero(cells.masses < THIN * cells.peaks * sides**support.dim), support.periodic)
+    thin = np.flatnonzero(cells.masses < THIN * cells.peaks * sides**support.dim)
+    del cells, lowest, sides  # memory peaks below
+    _widen(target, thin, support.periodic)
     return target
 
 
@@ -71,9 +73,9 @@ def _widen(target: Target, rows: Ints, periodic: bool) -> None:
     if not len(rows):
         return
     dim = target.centroids.shape[1]
-    probes = np.concatenate([rows, np.arange(len(target.masses))])
-    sites = new_sites(target.centroids.take(probes, axis=0), target.spacings[probes], WIDTH[dim], target.masses[probes])
-    sites[: len(rows), MASS] = 0
+    sites = np.empty((len(rows) + len(target.masses), dim + 2))
+    new_sites(target.centroids[rows], target.spacings[rows], WIDTH[dim], 0.0, out=sites[: len(rows)])
+    new_sites(target.centroids, target.spacings, WIDTH[dim], target.masses, out=sites[len(rows) :])
     tree = Tree(sites, REACH, periodic)
     fields = np.concatenate(in_chunks(lambda chunk: field_at(sites, tree.neighbours(chunk))[:, -1], len(rows)))
     seen = fields * target.spacings[rows] ** dim  # 1 in the bulk, 1/2 at a wall
