@@ -16,7 +16,7 @@ from fem_flow.paths.search import coarse_mesh
 from fem_flow.paths.stage import Stage
 from fem_flow.paths.walls import NO_WALLS
 
-MAX_STEPS = 3_000
+MAX_STEPS = 1_000
 
 
 def path_from_ball(domain: Domain, cells: int | None = None) -> Stage:
@@ -35,17 +35,19 @@ def path_from_ball(domain: Domain, cells: int | None = None) -> Stage:
 
 def _released(embedding: Embedding) -> list[Floats]:
     """Newton's iterates, each cut short so that no cell turns over on the straight way to it."""
-    mesh, energy = embedding.mesh, embedding.mechanics[0].stiffened(1, 4)
+    mesh, energy = embedding.mesh, embedding.mechanics[0]
     newton = Newton(mesh, energy.pattern, NO_WALLS)
     state, frames = embedding.strain, [embedding.points]
     for step in range(MAX_STEPS):
         report("Finding the path", step)
         now = mesh.moved(state.points)
-        if abs(state.logs).max() < 0.3:
+        if (strain := abs(state.logs).max()) < 0.3:
             rest = aligned(mesh, now)
             if safe_share(now, rest - now.points) == 1:
                 return [*frames, rest]
-        before, state = state, newton.free_step(energy, state)
+        # Firm volumes give a flow of less stretch, but would lock cells that are crushed.
+        exponents = (1, 4) if strain < 5 else (0.5, 0.5)
+        before, state = state, newton.free_step(energy.stiffened(*exponents), state)
         if state is before:
             break
         frames.append(state.points)
