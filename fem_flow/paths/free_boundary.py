@@ -108,7 +108,7 @@ class FreeMotion:
         if not self._substeps + pace * (1 - time) <= MAX_SUBSTEPS:
             raise ConvergenceError(
                 f"From t = {time:.4g} the boundary needs more than {MAX_SUBSTEPS:,} steps: c is too strong for its "
-                "shortest edges. Scale c down, simplify the boundary, or pass a smoothing length."
+                "shortest edges, or a hole or gap is closing. Scale c down, or pass a smoothing length."
             )
 
     def _grown(self, growth: float, rim: Floats, now: Advance, time: float, end: float) -> float:

@@ -18,7 +18,9 @@ from fem_flow.geometry.domain import Domain
 from fem_flow.geometry.frame import Frame
 from fem_flow.geometry.mesh import Mesh
 from fem_flow.paths.stage import Stage
-from fem_flow.paths.times import even_times
+from fem_flow.paths.times import MAX_STEPS, even_times
+
+MAX_CELL_STEPS = 100_000_000  # a map keeps about 50 bytes for each
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -61,7 +63,7 @@ class DomainPath:
         """
         from fem_flow.paths.prescribed import PrescribedMotion
 
-        motion = PrescribedMotion(boundary, steps, _checked_cells(cells), rescale)
+        motion = PrescribedMotion(boundary, steps, _checked_cells(cells, steps), rescale)
         return cls._following(motion, motion.grid)
 
     @classmethod
@@ -80,7 +82,7 @@ class DomainPath:
         """
         from fem_flow.paths.free_boundary import FreeMotion
 
-        return cls._following(FreeMotion(start, c, _checked_cells(cells), smoothing), even_times(steps))
+        return cls._following(FreeMotion(start, c, _checked_cells(cells, steps), smoothing), even_times(steps))
 
     @classmethod
     def _following(cls, motion: Any, grid: Floats) -> DomainPath:
@@ -104,5 +106,9 @@ class DomainPath:
         return tuple(mesh.moved(self.frame.to_user(mesh.points)) for mesh in inner)
 
 
-def _checked_cells(cells: int | None) -> int | None:
-    return None if cells is None else checked_count("cells", cells, MAX_CELLS)
+def _checked_cells(cells: int | None, steps: int) -> int | None:
+    if cells is None:
+        return None
+    cells = checked_count("cells", cells, MAX_CELLS)
+    checked_count("cells × steps", cells * checked_count("steps", steps, MAX_STEPS), MAX_CELL_STEPS)
+    return cells

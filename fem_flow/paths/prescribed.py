@@ -47,6 +47,8 @@ class PrescribedMotion:
             if first_crossing(self._given(time), self._facets) is not None:
                 when, where = first_contact(self._given, self._facets, before, time)
                 raise collision(when, self.frame.to_user(where[None])[0])
+        if drifts.min() <= -1:
+            raise _inside_out(given_times[drifts.argmin()])
         if broken < np.inf:
             raise ShapeError(
                 f"The motion changes the volume by {self.drift:+.1%} at t = {given_times[worst]:.4g}, so no "
@@ -68,11 +70,15 @@ class PrescribedMotion:
         vertices = self._given(time)
         volume, centroid = volume_and_centroid(vertices, self._facets)
         if not volume > 1e-9:
-            raise ShapeError(
-                f"The boundary is flat or inside out at t = {time:.4g}. List the vertices in the same order at all "
-                "times, and between keyframes that turn far, add more."
-            )
+            raise _inside_out(time)
         return centroid + (vertices - centroid) * volume ** (-1 / len(centroid))
+
+
+def _inside_out(time: float) -> ShapeError:
+    return ShapeError(
+        f"The boundary is flat or inside out at t = {time:.4g}. List the vertices in the same order at all times, and "
+        "between keyframes that turn far, add more."
+    )
 
 
 def _keyframes(boundary: Any) -> list[Any]:

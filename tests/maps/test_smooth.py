@@ -4,7 +4,7 @@ from functools import cache
 import numpy as np
 import pytest
 import shapely
-from motions import ELL, SQUARE, circle, in_ball, swirl, turned, turning_ellipsoid
+from motions import ELL, SQUARE, circle, in_ball, sphere, swirl, turned, turning_ellipsoid
 
 import fem_flow as ff
 from fem_flow.core.errors import InputError, OutsideError
@@ -106,3 +106,13 @@ def test_refusals_name_their_cause():
         ff.potential_map(turning(3, 2).path, order=3)
     with pytest.raises(InputError, match="smooth in time"):
         ff.potential_map(ff.Domain(SQUARE), cells=50, order=2)
+
+
+@pytest.mark.parametrize(("order", "limit"), [(1, 0.1), (2, 1e-3)])
+def test_a_solid_is_followed_across_new_meshes(order, limit):
+    (vertices, faces), rates, x = sphere(), np.array([1.2, -0.2, -1.0]), in_ball(3)
+    path = ff.DomainPath.from_boundary(lambda t: (vertices * np.exp(t * rates), faces), 12, 300)
+    g = ff.potential_map(path, order=order)
+    assert len(path.stages) > 1
+    assert np.median(np.linalg.norm(g(x) - x * np.exp(rates), axis=1)) < limit
+    np.testing.assert_allclose(g.inverse(g(x)), x, atol=1e-4)

@@ -144,6 +144,7 @@ def test_any_shear_at_any_scale_and_place_ends_on_its_target(exponent, offset, s
         (lambda t: ELL if t < 0.6 else np.roll(ELL, 2, axis=0), ConvergenceError, "past t = 0.6.*jumps"),
         (lambda t: np.vstack([SQUARE, SQUARE[:1] + t / 1000]), InputError, "coincide"),
         (lambda t: shapely.box(0, 0, 1, 1) | shapely.box(2, 0, 3, 1), ShapeError, "2 parts"),
+        ([SQUARE, SQUARE[::-1]], ShapeError, "inside out at t = 1"),
         ([SQUARE], InputError, "at least two"),
         (None, InputError, "function of t"),
     ],

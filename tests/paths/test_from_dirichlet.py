@@ -82,6 +82,7 @@ def test_data_too_strong_for_the_boundary_are_refused_at_once():
         (lambda t, p: p[:, 0] * (np.nan if t > 0.3 else 1), {}, r"t = 0\.3125, is NaN"),
         (lambda t, p: 0, {"smoothing": -1}, "positive length"),
         (lambda t, p: 0, {"steps": 0}, "steps"),
+        (lambda t, p: 0, {"steps": 1000, "cells": 10**6}, "past the limit"),
     ],
 )
 def test_bad_arguments_are_named(c, options, message):
