@@ -1,0 +1,76 @@
+"""Dirichlet data alone does not give the normal velocity in (4).
+
+Problem: on the unit disk, let f = ∇c with c = r⁴ cos 2θ. Then f·n = 4 cos 2θ meets (5). The paper's h, with h = c on
+         the boundary, is r² cos 2θ: it has f's tangential part, but only half of its normal part.
+Method:  solve (6) with that c, and with the two traces that this package finds from f·n: the conjugate of the stream
+         function, as at order 1 in 2D, and the trace of the Neumann problem. Measure ∇h·n − f·n on the boundary.
+Result:  the paper's data stay 50% off under refinement, and ours converge.
+"""
+
+import numpy as np
+from closed_forms import circle
+from study import Study, rate, rms
+
+import fem_flow as ff
+from fem_flow.fem.dirichlet import Potential
+from fem_flow.fem.driven import NeumannProblem
+from fem_flow.fem.flux import StreamFlow
+from fem_flow.fem.lagrange import LagrangeSpace
+from fem_flow.geometry.facets import facet_normals
+from fem_flow.geometry.frame import Frame
+
+study = Study(__file__, __doc__)
+
+
+def c(p: np.ndarray) -> np.ndarray:
+    return p[:, 0] ** 4 - p[:, 1] ** 4
+
+
+def f(p: np.ndarray) -> np.ndarray:
+    return 4 * p**3 * [1, -1]
+
+
+rows, counts = [], (32, 64, 128, 256)
+for count in counts:
+    disk = ff.Domain(circle(count))
+    mesh = disk.mesh(count**2 // 6)
+    mesh = mesh.moved(disk.frame.to_user(mesh.points))
+    middles, normals = (
+        mesh.points[mesh.topology.boundary].mean(axis=1),
+        facet_normals(mesh.points, mesh.topology.boundary),
+    )
+    units = normals / np.linalg.norm(normals, axis=1, keepdims=True)
+
+    stream, linear, quadratic = StreamFlow(mesh.topology), *(LagrangeSpace(mesh.topology, order) for order in (1, 2))
+    conjugate = stream.potential(mesh, stream.stream_function(mesh, (f(middles) * normals).sum(axis=1)))
+    neumann = NeumannProblem(quadratic)(mesh, f(mesh.points))
+    solutions = {
+        "h = c, as in the paper": ff.solve_dirichlet(mesh, c, 2),
+        "conjugate trace, order 1": ff.solve_dirichlet(mesh, Potential(mesh, Frame.centred(2), linear, conjugate), 1),
+        "Neumann trace, order 2": ff.solve_dirichlet(mesh, Potential(mesh, Frame.centred(2), quadratic, neumann), 2),
+    }
+    wanted = (f(middles) * units).sum(axis=1)
+    speeds = {name: (h.gradient(middles) * units).sum(axis=1) for name, h in solutions.items()}
+    rows.append(
+        {"cells": len(mesh.cells)} | {name: rms(speed - wanted) / rms(wanted) for name, speed in speeds.items()}
+    )
+
+study.table(
+    "Relative RMS error of ∇h·n against f·n at the middles of the boundary edges, where h solves (6) on the unit disk "
+    "with each kind of data, and f = ∇(r⁴ cos 2θ).",
+    rows,
+)
+with study.figure("normal_velocity") as ax:
+    angles = np.arctan2(middles[:, 1], middles[:, 0])
+    order = angles.argsort()
+    ax.plot(angles[order], wanted[order], "k", lw=5, alpha=0.2, label="f·n")
+    for name, speed in speeds.items():
+        ax.plot(angles[order], speed[order], lw=1, label=name)
+    ax.set(xlabel="θ", ylabel="normal velocity", ylim=(-4.5, 8))
+    ax.legend(loc="upper right")
+
+paper, *ours = ([row[name] for row in rows] for name in solutions)
+rates = [-rate(counts, errors) for errors in ours]
+study.claim(abs(paper[-1] - 0.5) <= 0.01, "The paper's data miss the normal velocity by half, as the closed form says")
+study.claim(rates[0] >= 0.9 and rates[1] >= 1.8, f"Our data converge to it, at rates {rates[0]:.2f} and {rates[1]:.2f}")
+study.finish()
