@@ -25,7 +25,7 @@ from fem_flow.paths.path import DomainPath
 from fem_flow.paths.planar import in_disk, in_rectangle
 from fem_flow.paths.rounding import in_ball
 from fem_flow.paths.search import coarse_mesh
-from fem_flow.paths.tree import star_layout
+from fem_flow.paths.tree import TreeLayout
 from fem_flow.paths.walls import Pins, Sphere
 
 
@@ -90,5 +90,5 @@ def _leg_from_convex(domain: Domain, path: DomainPath | None, cells: int | None,
             raise
         if reference == "box":
             raise ConvergenceError('This shape is too extreme for a box. Use reference="ball".') from error
-    layout, mesh = star_layout(domain.simplices)
-    return CorrectedLeg.of(layout, mesh, np.zeros(len(mesh.topology.inner_sides)))
+    tree = TreeLayout(domain.simplices)
+    return CorrectedLeg.of(tree.layout, tree.mesh, np.zeros(len(tree.mesh.topology.inner_sides)))

@@ -20,7 +20,10 @@ def in_disk(mesh: Mesh) -> Embedding:
     """A connected mesh, cut open at its holes, in the disk of the same area."""
     mesh = thickened(slit_holes(mesh))
     loop = boundary_loop(mesh.topology)
-    angles = 2 * np.pi * _shares(mesh.points[np.append(loop, loop[0])])[:-1]
+    # Arcs follow the size of the cells along the boundary, not their length: a needle has little area to hold.
+    arcs = np.zeros(len(mesh.points))
+    arcs[mesh.topology.boundary[:, 1]] = np.sqrt(mesh.volumes[np.flatnonzero(mesh.topology.twins < 0) // 3])
+    angles = 2 * np.pi * arcs[loop].cumsum() / arcs.sum()
     rim = np.sqrt(mesh.volume / np.pi) * np.column_stack([np.cos(angles), np.sin(angles)])
     disk = Embedding(mesh, convex_combination(mesh, loop, rim), Sphere).relaxed(SCHEDULE)
     # Any turn of the disk is as good. The one nearest to the domain is the least surprising.

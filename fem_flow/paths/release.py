@@ -14,19 +14,25 @@ from fem_flow.paths.planar import in_disk
 from fem_flow.paths.rounding import rounded
 from fem_flow.paths.search import coarse_mesh
 from fem_flow.paths.stage import Stage
+from fem_flow.paths.tree import TreeLayout
 from fem_flow.paths.walls import NO_WALLS
 
 MAX_STEPS = 1_000
+PATIENCE = 40  # steps in which the worst strain must fall
 
 
 def path_from_ball(domain: Domain, cells: int | None = None) -> Stage:
     mesh, levels = coarse_mesh(domain, cells)
     if mesh.dim == 3:
         return stage_through(*rounded(mesh))
-    embedding = in_disk(mesh)
-    mesh = embedding.mesh
-    stage = stage_through(mesh, _released(embedding))
-    positions = stage.positions
+    try:
+        embedding = in_disk(mesh)
+        stage = stage_through(embedding.mesh, _released(embedding))
+    except ConvergenceError:
+        tree = TreeLayout(domain.simplices)
+        stage = stage_through(tree.mesh, tree.frames())
+        levels = max(int(np.log(len(mesh.cells) * 4**levels / len(tree.mesh.cells)) / np.log(4)), 0)
+    mesh, positions = stage.mesh(-1), stage.positions
     for _ in range(levels):
         mesh, halved = quarter(mesh)
         positions = np.array([with_midpoints(points, halved) for points in positions])
@@ -37,11 +43,14 @@ def _released(embedding: Embedding) -> list[Floats]:
     """Newton's iterates, each cut short so that no cell turns over on the straight way to it."""
     mesh, energy = embedding.mesh, embedding.mechanics[0]
     newton = Newton(mesh, energy.pattern, NO_WALLS)
-    state, frames = embedding.strain, [embedding.points]
+    state, frames, strains = embedding.strain, [embedding.points], []
     for step in range(MAX_STEPS):
         report("Finding the path", step)
         now = mesh.moved(state.points)
-        if (strain := abs(state.logs).max()) < 0.3:
+        strains.append(strain := abs(state.logs).max())
+        if strain > 5 and step > PATIENCE and strain > strains[-PATIENCE] - 0.2:
+            break
+        if strain < 0.3:
             rest = aligned(mesh, now)
             if safe_share(now, rest - now.points) == 1:
                 return [*frames, rest]

@@ -12,35 +12,70 @@ from fem_flow.core.arrays import Floats, Ints
 from fem_flow.core.errors import ConvergenceError
 from fem_flow.geometry.cut import cut, graph
 from fem_flow.geometry.mesh import Mesh
+from fem_flow.paths.frames import aligned, safe_share
+
+MAX_FRAMES = 5_000
 
 
-def star_layout(mesh: Mesh) -> tuple[Mesh, Mesh]:
-    """The layout, and the mesh that it is of. One with interior vertices or holes is slit open."""
-    pairs, count = mesh.topology.inner_pairs, len(mesh.cells)
-    # Tiny triangles get more than their share of the angle, or round-off would flatten them.
-    weights = mesh.volumes + 0.01 * np.sqrt(mesh.volumes * mesh.volumes.mean())
-    tree = csgraph.minimum_spanning_tree(graph(pairs, count, 1 / mesh.volumes[pairs].min(axis=1)))
-    order, parents, branch = _rooted(tree, 0, weights)
-    order, parents, branch = _rooted(tree, order[branch[order] >= branch[0] / 2][-1], weights)  # at its centroid
-    mesh = cut(mesh, (parents[pairs] != pairs[:, ::-1]).all(axis=1))
-    neighbours, root = mesh.topology.neighbours, order[0]
-    behind = np.where(neighbours < 0, 0, branch[neighbours])  # the weight beyond each face
+class TreeLayout:
+    """`mesh` is the given one, slit open if it has interior vertices or holes. `layout` is its star-shaped position."""
 
-    points = np.empty((len(mesh.points), 2))
-    shares = behind[root] + weights[root] / 3
+    def __init__(self, mesh: Mesh) -> None:
+        pairs, count = mesh.topology.inner_pairs, len(mesh.cells)
+        # Tiny triangles get more than their share of the angle, or round-off would flatten them.
+        weights = mesh.volumes + 0.01 * np.sqrt(mesh.volumes * mesh.volumes.mean())
+        tree = csgraph.minimum_spanning_tree(graph(pairs, count, 1 / mesh.volumes[pairs].min(axis=1)))
+        order, parents, branch = _rooted(tree, 0, weights)
+        order, parents, branch = _rooted(tree, order[branch[order] >= branch[0] / 2][-1], weights)  # at its centroid
+        self.mesh = mesh = cut(mesh, (parents[pairs] != pairs[:, ::-1]).all(axis=1))
+        # Each triangle in the order of laying, as its new vertex and then the two of its base.
+        turns = ((mesh.topology.neighbours == parents[:, None]).argmax(axis=1)[:, None] + np.arange(3)) % 3
+        self._triangles, beyond = (
+            np.take_along_axis(t, turns, 1)[order] for t in (mesh.cells, mesh.topology.neighbours)
+        )
+        behind = np.where(beyond < 0, 0, branch[beyond])
+        self.layout = mesh.moved(_laid(self._triangles, mesh.volumes[order], weights[order], behind))
+        if not self.layout.volumes.min() > 0:
+            raise ConvergenceError("The outline has details too fine for double precision. Simplify it slightly.")
+
+    def frames(self) -> list[Floats]:
+        """Positions from the layout to the mesh, close enough that no cell turns over between two."""
+        frames, times = [self.layout], [1.0, 0.0]
+        while len(times) > 1:
+            mesh = self._between(times[-2])
+            mesh = mesh.moved(aligned(mesh, frames[-1]))
+            if len(frames) + len(times) > MAX_FRAMES or times[-2] == times[-1]:
+                raise ConvergenceError("No path was found from the disk to this shape. Use elastic_map.")
+            if safe_share(frames[-1], mesh.points - frames[-1].points) == 1:
+                frames.append(mesh)
+                times.pop()
+            else:
+                times.insert(-1, (times[-1] + times[-2]) / 2)
+        return [mesh.points for mesh in frames]
+
+    def _between(self, time: float) -> Mesh:
+        """Each triangle's angle and ratio of sides go evenly from one shape to the other. In a tree, all can."""
+        corners = (mesh.points[self._triangles] @ [1, 1j] for mesh in (self.layout, self.mesh))
+        start, end = (np.log((z[:, 0] - z[:, 1]) / (z[:, 2] - z[:, 1])) for z in corners)
+        points = np.zeros(len(self.mesh.points), complex)
+        points[self._triangles[0, 2]] = 1
+        for (tip, left, right), shape in zip(self._triangles, np.exp(start + time * (end - start)), strict=True):
+            points[tip] = points[left] + shape * (points[right] - points[left])
+        return self.mesh.moved(np.column_stack([points.real, points.imag])).scaled_to(self.mesh.volume)
+
+
+def _laid(triangles: Ints, areas: Floats, weights: Floats, behind: Floats) -> Floats:
+    """Positions, where `behind` is the weight of the branch beyond each face."""
+    points, shares = np.empty((triangles.max() + 1, 2)), behind[0] + weights[0] / 3
     angles = 2 * np.pi / 3 * np.arange(3)
     corners = np.column_stack([np.cos(angles), np.sin(angles)])
-    points[mesh.cells[root]] = (corners - shares @ corners / shares.sum()) * np.sqrt(4 * mesh.volumes[root] / 27**0.5)
-    for cell in order[1:]:
-        tip = int((neighbours[cell] == parents[cell]).argmax())
-        left, right = points[mesh.cells[cell, tip - 2]], points[mesh.cells[cell, tip - 1]]
-        share = (behind[cell, tip - 2] + weights[cell] / 2) / branch[cell]
-        cone = (right[0] * (left - right)[1] - right[1] * (left - right)[0]) / 2
-        points[mesh.cells[cell, tip]] = (1 + mesh.volumes[cell] / cone) * (right + share * (left - right))
-    layout = mesh.moved(points)
-    if not layout.volumes.min() > 0:
-        raise ConvergenceError("The outline has details too fine for double precision. Simplify it slightly.")
-    return layout, mesh
+    points[triangles[0]] = (corners - shares @ corners / shares.sum()) * np.sqrt(4 * areas[0] / 27**0.5)
+    along = (behind[:, 1] + weights / 2) / (behind[:, 1] + behind[:, 2] + weights)
+    for (tip, left, right), area, share in zip(triangles[1:], areas[1:], along[1:], strict=True):
+        start, base = points[right], points[left] - points[right]
+        cone = (start[0] * base[1] - start[1] * base[0]) / 2
+        points[tip] = (1 + area / cone) * (start + share * base)
+    return points
 
 
 def _rooted(tree: object, root: int, weights: Floats) -> tuple[Ints, Ints, Floats]:
