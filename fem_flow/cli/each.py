@@ -38,7 +38,7 @@ class Batch:
         features = read_features(shape, choices["planar"])
         chosen = set(features if choices["select"] is None else selected(features, choices["select"]))
         numbered = {number: feature for number, feature in enumerate(features) if feature in chosen}
-        return cls(numbered, min(choices["workers"] or thread_count(), len(numbered)), choices["scheduler"])
+        return cls(numbered, choices["workers"] or thread_count(), choices["scheduler"])
 
     def run(self, job: Job, ahead: int = 16) -> Iterator[tuple[int, str, Any]]:
         """Each feature's index, name and result, in the file's order. The result of one that failed is the reason.

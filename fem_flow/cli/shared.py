@@ -46,7 +46,11 @@ shape_options = options(
 )
 each_options = options(
     click.option("--each", is_flag=True, help="Treat each feature of the file separately."),
-    click.option("--workers", type=Count(1, 1024), help="Local processes for --each.  [default: one for each core]"),
+    click.option(
+        "--workers",
+        type=Count(1, 1024),
+        help="At most so many local processes for --each.  [default: one for each core]",
+    ),
     click.option("--scheduler", metavar="ADDRESS", help="Run --each on the Dask cluster at this address."),
 )
 points_option = click.option(

@@ -10,7 +10,6 @@ import signal
 import socket
 import sys
 import threading
-from collections.abc import Callable
 from contextlib import suppress
 from typing import NoReturn
 
@@ -42,21 +41,16 @@ def supervise() -> None:
         journal = parents_end.makefile("rb").readlines()
         _finish(os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]), heard, journal)
     parents_end.close()
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # worker processes inherit this
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.pthread_sigmask(signal.SIG_SETMASK, mask)
     files.journals.append(lambda entry: childs_end.sendall(json.dumps(entry, default=str).encode() + b"\n"))
-    exit_after(lambda: childs_end.recv(1))
+    threading.Thread(target=_exit_with_parent, args=[childs_end], daemon=True).start()
 
 
-def exit_after(wait: Callable[[], object]) -> None:
-    """End this process when `wait` returns, which it does once the parent is gone."""
-
-    def watch() -> None:
-        with suppress(OSError):
-            wait()
-        os._exit(1)
-
-    threading.Thread(target=watch, daemon=True).start()
+def _exit_with_parent(line: socket.socket) -> NoReturn:
+    with suppress(OSError):
+        line.recv(1)  # the parent sends nothing, so this returns when it is gone
+    os._exit(1)
 
 
 def _finish(status: int, heard: list[int], journal: list[bytes]) -> NoReturn:

@@ -1,18 +1,14 @@
 """Where jobs run: on local processes, or on a Dask cluster. Each gives a `submit` and its number of workers."""
 
-import multiprocessing
-import os
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from functools import partial
-from multiprocessing.connection import Connection
-from queue import SimpleQueue
+from threading import TIMEOUT_MAX
 from typing import Any
 
-from fem_flow.cli.stopping import exit_after
-from fem_flow.core.errors import FemFlowError, InputError
-from fem_flow.core.threads import thread_count
+from fem_flow.core.child import ChildStopped, call_in_child
+from fem_flow.core.errors import InputError
 
 Workers = tuple[Callable[..., Any], int]
 
@@ -23,24 +19,18 @@ WORKER_SECONDS = 60
 @contextmanager
 def local_processes(count: int) -> Iterator[Workers]:
     """Unlike in a ProcessPoolExecutor, a process that dies takes only its own job with it."""
-    workers, idle = [_Worker(max(thread_count() // count, 1)) for _ in range(count)], SimpleQueue[_Worker]()
-    for worker in workers:
-        idle.put(worker)
 
-    def call(*job: Any) -> Any:
-        worker = idle.get()
+    def call(function: Callable[..., Any], *arguments: Any) -> Any:
         try:
-            return worker.call(job)
-        finally:
-            idle.put(worker)
+            return call_in_child(function.__module__, function.__name__, *arguments, seconds=TIMEOUT_MAX)
+        except ChildStopped as error:
+            raise ChildStopped("Its process died, perhaps for lack of memory.") from error
 
-    with ThreadPoolExecutor(count) as threads:
-        try:
-            yield partial(threads.submit, call), count
-        finally:
-            threads.shutdown(wait=False, cancel_futures=True)
-            for worker in workers:
-                worker.stop()
+    threads = ThreadPoolExecutor(count)
+    try:
+        yield lambda *job: threads.submit(call, *job), count
+    finally:
+        threads.shutdown(wait=False, cancel_futures=True)
 
 
 @contextmanager
@@ -59,44 +49,3 @@ def cluster(address: str) -> Iterator[Workers]:
         except TimeoutError as error:
             raise InputError(f"The Dask scheduler at {address} has no workers. Start some.") from error
         yield partial(client.submit, pure=False), sum(client.nthreads().values())
-
-
-class _Worker:
-    """A process that is started for the first job, and again after it has died."""
-
-    def __init__(self, threads: int) -> None:
-        self._threads = threads
-        self._process: Any = None
-        self._stopped = False
-
-    def call(self, job: tuple) -> Any:
-        if self._process is None:
-            context = multiprocessing.get_context("spawn")  # this process has threads, so fork is unsafe
-            self._line, theirs = context.Pipe()
-            process = context.Process(target=_serve, args=[theirs, self._threads], daemon=True)
-            with theirs:
-                process.start()
-            self._process = process
-        try:
-            if self._stopped:
-                self._process.kill()
-            self._line.send(job)
-            return self._line.recv()
-        except (EOFError, OSError) as error:
-            self._process = None
-            raise FemFlowError("Its process died, perhaps for lack of memory.") from error
-
-    def stop(self) -> None:
-        self._stopped = True
-        if process := self._process:
-            process.kill()
-
-
-def _serve(line: Connection, threads: int) -> None:
-    os.environ["FEM_FLOW_THREADS"] = str(threads)
-    parent: Any = multiprocessing.parent_process()
-    exit_after(parent.join)
-    with suppress(EOFError, ConnectionError):
-        while True:
-            function, *arguments = line.recv()
-            line.send(function(*arguments))

@@ -37,7 +37,7 @@ def sample(shapes, *options, status=3):
 
 def test_samples_do_not_depend_on_the_workers(shapes, scheduler):
     result = sample(shapes, "--workers", 1)
-    assert sample(shapes, "--workers", 3).stdout == result.stdout
+    assert sample(shapes, "--workers", 2).stdout == result.stdout
     assert sample(shapes, "--scheduler", scheduler).stdout == result.stdout
     assert "Feature 1 ('Bow\\x1b[2J') failed" in result.stderr
     _, *rows = csv.reader(result.stdout.splitlines())
