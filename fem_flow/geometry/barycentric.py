@@ -4,6 +4,7 @@ import numpy as np
 
 from fem_flow.core.arrays import Floats, Ints
 from fem_flow.core.compiled import Axes, axes, kernel
+from fem_flow.core.prefetch import AHEAD, prefetch
 from fem_flow.geometry.mesh import Mesh
 
 
@@ -25,6 +26,7 @@ def place_tangents(mesh: Mesh, cells: Ints, tangents: Floats) -> Floats:
 def _place(axes: Axes, cell_axes: Axes, vertices: Floats, corners: Ints, cells: Ints, weights: Floats) -> Floats:
     points = np.empty((len(cells), len(axes)))
     for n in range(len(cells)):
+        prefetch(corners, cells[min(n + AHEAD, len(cells) - 1)], 1)
         cell = np.uint32(max(cells[n], 0))
         for a in range(len(axes)):
             total = np.nan if cells[n] < 0 else 0.0

@@ -4,8 +4,9 @@ import numpy as np
 
 from fem_flow.core.arrays import Floats, Ints
 from fem_flow.core.compiled import Axes, axes, inline, kernel
+from fem_flow.core.prefetch import AHEAD, prefetch
 
-BINS_PER_CELL = {2: 12, 3: 6}
+BINS_PER_CELL = {2: 12, 3: 10}
 MAX_BINS = 8_000_000
 MAX_SLACK = 3e-4  # as a share of the mesh's extent: cells are listed in every bin that they come this close to
 
@@ -143,41 +144,43 @@ def _locate(
     weights: Floats,
 ) -> None:
     dim = len(axes)
-    # A pass of its own, free of branches, lets the processor fetch many bins from memory at once.
-    ranges = np.empty((len(points), 3), np.uint32)
+    # Every pass is free of unpredictable branches, so that the processor overlaps the work on many points.
+    ranges, pending = np.empty((len(points), 3), np.uint32), np.empty(len(points) + 1, np.uint32)
+    count = np.uint32(0)
     for n in range(len(points)):
         owner, within = 0, True
         for a in range(dim):
             position = (points[n, a] - lower[a]) * density[a]
             within &= (position >= 0) & (position < shape[a])
             owner = owner * shape[a] + int(position)
-        owner = owner if within else 0
-        begin = starts[owner]
-        ranges[n, 0], ranges[n, 1] = begin, starts[owner + 1] if within else begin
-        ranges[n, 2] = listed[min(np.int64(begin), len(listed) - 1)]
-    pending, count = np.empty(len(points), np.uint32), 0
+        slot = np.uint32(owner if within else 0)
+        begin, end = starts[slot], starts[np.uint32(slot + within)]
+        ranges[n, 0], ranges[n, 1], ranges[n, 2], cells[n], pending[count] = begin, begin, end, -1, n
+        count = np.uint32(count + (begin < end))
+    while count:  # each pass tries one more cell for the points that have none yet
+        left = np.uint32(0)
+        for m in range(count):
+            prefetch(listed, ranges[pending[min(m + 2 * AHEAD, count - 1)], 1], 1)
+            prefetch(records, listed[ranges[pending[min(m + AHEAD, count - 1)], 1]], 2)
+            row = pending[m]
+            cell = listed[ranges[row, 1]]
+            holds = _weigh(axes, records, cell, points, row, weights) >= 0
+            ranges[row, 1] += 1
+            cells[row], pending[left] = (np.int64(cell) + 1) * holds - 1, row
+            left = np.uint32(left + ((not holds) & (ranges[row, 1] < ranges[row, 2])))
+        count = left
     for n in range(len(points)):
-        cells[n], pending[count] = ranges[n, 2], n
-        count += not _weigh(axes, records, ranges[n, 2], points, n, weights) >= 0 or ranges[n, 0] == ranges[n, 1]
-    for m in range(count):
-        n = pending[m]
-        found = -1
-        for k in range(ranges[n, 0] + 1, ranges[n, 1]):
-            if _weigh(axes, records, listed[k], points, n, weights) >= 0:
-                found = listed[k]
-                break
-        if found < 0:
+        if cells[n] < 0:
             nearest = slack
-            for k in range(ranges[n, 0], ranges[n, 1]):
+            for k in range(ranges[n, 0], ranges[n, 2]):
                 _weigh(axes, records, listed[k], points, n, weights)
                 distance = _overshoot(axes, records, listed[k], n, weights)
                 if distance <= nearest:
-                    found, nearest = listed[k], distance
-            _weigh(axes, records, max(found, 0), points, n, weights)
+                    cells[n], nearest = listed[k], distance
+            _weigh(axes, records, max(cells[n], 0), points, n, weights)
             total = 0.0
             for i in range(dim + 1):
                 weights[n, i] = max(weights[n, i], 0.0)
                 total += weights[n, i]
             for i in range(dim + 1):
                 weights[n, i] /= total
-        cells[n] = found

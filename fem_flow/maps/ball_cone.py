@@ -17,7 +17,7 @@ from fem_flow.geometry.mesh import Mesh, determinants
 from fem_flow.geometry.topology import Topology
 from fem_flow.maps.cone_bounds import StretchBound, chords, gaps
 from fem_flow.maps.shift import Shift
-from fem_flow.maps.spherical import RayLocator, SphericalTriangles, unit
+from fem_flow.maps.spherical import RayLocator, SphericalTriangles, polar, unit
 from fem_flow.maps.storage import Arrays
 
 STEP = 1e-30  # for derivatives by a complex step, which has no cancellation
@@ -55,14 +55,14 @@ class BallCone:
 
     def forward(self, points: Floats, slack: float = 1e-12) -> Floats:
         """NaN for a point more than `slack` outside."""
-        radii, directions = self._polar(points, self.radius + slack)
+        radii, directions = polar(points, self.radius + slack)
         triangles = self._from_sphere(directions)
         weights = self._sphere.weights(triangles, directions)
         self._shift.carry(triangles, weights)
         return place(self._surface, triangles, weights) * np.minimum(radii / self.radius, 1)[:, None]
 
     def jacobian(self, points: Floats, slack: float = 1e-12) -> Floats:
-        radii, directions = self._polar(points, self.radius + slack)
+        radii, directions = polar(points, self.radius + slack)
         triangles = self._from_sphere(directions)
         # The weights have no derivative at corner A itself, so take it just inside.
         directions = unit(directions + 1e-12 * self._sphere.corners[triangles].sum(axis=1))
@@ -74,7 +74,7 @@ class BallCone:
         return self._corners[triangles].swapaxes(1, 2) @ tangents / (self.radius + 0 * radii[:, None, None])
 
     def inverse(self, points: Floats, slack: float = 1e-12) -> Floats:
-        lengths, rays = self._polar(points, np.finfo(float).max)
+        lengths, rays = polar(points, np.finfo(float).max)
         facets = self._from_surface(rays)
         weights = np.maximum(np.einsum("nia,na->ni", self._unplace[facets], rays), 0)
         totals = weights.sum(axis=1)
@@ -86,15 +86,6 @@ class BallCone:
 
     def to_arrays(self) -> Arrays:
         return {**self._arrays, "fluxes": self._shift.fluxes, "gates": self._shift.gates}
-
-    @staticmethod
-    def _polar(points: Floats, limit: float) -> tuple[Floats, Floats]:
-        radii = np.sqrt(np.einsum("na,na->n", points, points))
-        radii[radii > limit] = np.nan
-        aimless = ~(radii > 0)
-        directions = points / np.where(aimless, 1, radii)[:, None]
-        directions[aimless] = 3**-0.5
-        return radii, directions
 
     @cached_property
     def _from_sphere(self) -> RayLocator:

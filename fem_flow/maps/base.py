@@ -14,7 +14,10 @@ from fem_flow.core.errors import OutsideError
 from fem_flow.core.files import PathLike
 from fem_flow.core.threads import in_chunks
 from fem_flow.geometry.frame import Frame
+from fem_flow.geometry.nearby import nearby_order
 from fem_flow.maps.storage import Arrays, write_arrays
+
+CHUNK = 16_384
 
 
 class Map(ABC):
@@ -51,6 +54,11 @@ class Map(ABC):
         write_arrays(file, self.kind, self._to_arrays())
 
     @property
+    def _outgrows_cache(self) -> bool:
+        """Whether the map's tables are so large that it pays to visit them in order."""
+        return False
+
+    @property
     def _frames(self) -> tuple[Frame, Frame]:
         """The frames in which the construction takes and gives points."""
         return self.reference.frame, self.domain.frame
@@ -66,14 +74,17 @@ class Map(ABC):
         given = as_points(points, self.dim)
         result = np.empty((len(given),) + (self.dim,) * rank)
 
+        sort = len(given) > CHUNK and self._outgrows_cache
+
         def convert(chunk: slice) -> Any:
-            values = inner(source.to_inner(given[chunk]))
+            values = source.to_inner(given[chunk])
+            values = _nearby_together(inner, values) if sort else inner(values)
             outside = np.flatnonzero(np.isnan(values.reshape(len(values), -1)[:, 0]))
             if not len(outside):
                 result[chunk] = to_user(values)
             return len(outside), outside[:1] + chunk.start
 
-        misses = in_chunks(convert, len(given))
+        misses = in_chunks(convert, len(given), 16 * CHUNK if sort else CHUNK)
         if count := sum(count for count, _ in misses):
             first = next(rows[0] for _, rows in misses if len(rows))
             name = "domain" if inner == self._inverse else "reference"
@@ -100,3 +111,14 @@ class Map(ABC):
     @classmethod
     @abstractmethod
     def _from_arrays(cls, arrays: Arrays) -> Self: ...
+
+
+def _nearby_together(inner: Callable[[Floats], Floats], points: Floats) -> Floats:
+    some = points[:: len(points) // 256 + 1]
+    order = nearby_order(points, some.min(axis=0), some.max(axis=0))
+    values = np.concatenate(
+        [inner(points.take(rows, axis=0)) for rows in np.array_split(order, len(order) // 4096 + 1)]
+    )
+    places = np.empty_like(order)
+    places[order] = np.arange(len(order))
+    return values.take(places, axis=0)

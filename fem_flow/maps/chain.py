@@ -81,6 +81,10 @@ class ChainMap(Map):
         rim = self.mesh.points[self.mesh.topology.boundary_vertices]
         return len(set(map(tuple, rim.tolist()))) == len(rim)
 
+    @property
+    def _outgrows_cache(self) -> bool:
+        return self.dim == 3 or len(self.mesh.cells) > 6_000
+
     @cached_property
     def _frames(self) -> tuple[Frame, Frame]:
         own = isinstance(self.reference, Domain)

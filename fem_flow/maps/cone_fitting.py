@@ -31,7 +31,9 @@ def fitted_cone(vertices: Floats, facets: Ints, gap: float) -> BallCone:
         angles, cones = SphericalTriangles(sphere.points, topology).areas, determinants(corners)
         fluxes = CellNetwork(topology, angles).fluxes(angles - cones * (angles.sum() / cones.sum()))
         if load(topology, angles, fluxes).max() < min(0.1 * (attempt + 1), 0.9):
-            return BallCone(vertices, topology.cells, sphere.points, fluxes, gates_between(topology, corners))
+            return BallCone(
+                vertices, topology.cells, sphere.points, fluxes, gates_between(topology, corners, angles, fluxes)
+            )
         sphere = sphere.moved(_slid(sphere, vertices))
     raise ConvergenceError("The cones from the centre to the facets could not be given their volumes on the sphere.")
 

@@ -14,11 +14,9 @@ from fem_flow.geometry.topology import Topology
 from fem_flow.maps.shift import Shift
 from fem_flow.maps.storage import Arrays
 
-LEAST_GATE = 0.4  # of the weight 1/dim that the face's centre has
 
-
-def gates_between(topology: Topology, corners: Floats) -> Floats:
-    """Where the line between two cells' centres meets their face, kept clear of its rim.
+def gates_between(topology: Topology, corners: Floats, masses: Floats, fluxes: Floats) -> Floats:
+    """Where the line between two cells' centres meets their face, kept the clearer of its rim the more flux passes.
 
     A shift through that point runs straight, and so adds no shear of its own. `corners` is (cells, dim + 1, any).
     """
@@ -32,7 +30,9 @@ def gates_between(topology: Topology, corners: Floats) -> Floats:
     heights = np.linalg.norm(centres - feet @ edges, axis=2) + 1e-300
     meeting = np.einsum("fs,fsk->fk", heights[:, ::-1] / heights.sum(axis=1, keepdims=True), feet)
     offset = np.column_stack([1 - meeting.sum(axis=1), meeting]) - 1 / dim
-    reach = (1 - LEAST_GATE) / np.maximum(-dim * offset.min(axis=1, keepdims=True), 1 - LEAST_GATE)
+    shares = abs(fluxes) / masses[topology.inner_pairs].min(axis=1)
+    leeway = 1 - np.clip(2 * np.sqrt(shares), 0.1, 0.9)[:, None]  # of the way from the face's centre to its rim
+    reach = leeway / np.maximum(-dim * offset.min(axis=1, keepdims=True), leeway)
     gates = np.zeros((count, dim + 1))
     gates[np.arange(count)[:, None], on_face] = 1 / dim + reach * offset
     return gates
@@ -46,7 +46,8 @@ class CorrectedLeg:
 
     @classmethod
     def of(cls, source: Mesh, target: Mesh, fluxes: Floats, gates: Floats | None = None) -> CorrectedLeg:
-        gates = gates_between(target.topology, target.points[target.cells]) if gates is None else gates
+        if gates is None:
+            gates = gates_between(target.topology, target.points[target.cells], source.volumes, fluxes)
         return cls(source, target, Shift(target.topology, source.volumes, fluxes, gates))
 
     def carry(self, cells: Ints, weights: Floats, backward: bool = False, tangents: Floats | None = None) -> None:

@@ -19,6 +19,7 @@ import numpy as np
 
 from fem_flow.core.arrays import Bools, Floats, Ints
 from fem_flow.core.compiled import Axes, axes, inline, kernel
+from fem_flow.core.prefetch import AHEAD, prefetch
 from fem_flow.geometry.topology import Topology
 
 
@@ -93,7 +94,9 @@ def _classify(axes: Axes, sectors: Floats, gates: Floats, cells: Ints, weights: 
     """For each point: its sector's face, the vertex of that face that it leaves out, and whether it crosses."""
     pieces = np.empty((len(cells), 3), np.uint8)
     for n in range(len(cells)):
-        cell = np.uint32(max(cells[n], 0))
+        cell, coming = np.uint32(max(cells[n], 0)), cells[min(n + AHEAD, len(cells) - 1)]
+        prefetch(sectors, coming, 3)
+        prefetch(gates, coming, 2)
         least, found = np.inf, 0
         for j in range(len(axes) + 1):
             alpha = weights[n, j] / sectors[cell, APEX, j]
@@ -125,6 +128,9 @@ def _slide(
 ) -> None:
     moved = np.empty(len(axes) + 1)
     for n in range(len(cells)):
+        coming = cells[min(n + AHEAD, len(cells) - 1)]
+        prefetch(neighbours, coming, 1)
+        prefetch(slots, coming, 1)
         if cells[n] < 0:
             continue
         cell, face, vertex, crosses = np.uint32(cells[n]), pieces[n, 0], pieces[n, 1], np.int64(pieces[n, 2])

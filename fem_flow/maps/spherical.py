@@ -8,6 +8,7 @@ import numpy as np
 
 from fem_flow.core.arrays import Floats, Ints
 from fem_flow.core.compiled import kernel
+from fem_flow.core.prefetch import AHEAD, prefetch
 from fem_flow.geometry.mesh import Mesh, determinants
 from fem_flow.geometry.topology import Topology
 
@@ -17,6 +18,18 @@ WIDEST = 0.15  # the longest chord of a triangle: narrow enough that no chart re
 
 def unit(vectors: Floats) -> Floats:
     return vectors / np.sqrt(np.einsum("...a,...a", vectors, vectors))[..., None]
+
+
+@kernel
+def polar(points: Floats, limit: float) -> tuple[Floats, Floats]:
+    """Radii, with NaN for those past the limit, and unit directions, with some direction where there is none."""
+    radii, directions = np.empty(len(points)), np.empty_like(points)
+    for n in range(len(points)):
+        radius = np.sqrt(points[n, 0] ** 2 + points[n, 1] ** 2 + points[n, 2] ** 2)
+        radii[n] = radius if radius <= limit else np.nan
+        for a in range(3):
+            directions[n, a] = points[n, a] * (1 / radius) if radii[n] > 0 else 3**-0.5
+    return radii, directions
 
 
 class RayLocator:
@@ -83,7 +96,9 @@ class SphericalTriangles:
 def _weights(frames: Floats, apexes: Floats, areas: Floats, triangles: Ints, directions: Floats) -> Floats:
     weights = np.empty_like(directions)
     for n in range(len(triangles)):
-        f = np.uint32(triangles[n])
+        f, coming = np.uint32(triangles[n]), triangles[min(n + AHEAD, len(triangles) - 1)]
+        prefetch(frames, coming, 2)
+        prefetch(apexes, coming, 1)
         for k in range(3):
             weights[n, k] = -apexes[f, k]
             for a in range(3):
@@ -93,7 +108,8 @@ def _weights(frames: Floats, apexes: Floats, areas: Floats, triangles: Ints, dir
         cos, sin = x * c - z * a + 1e-100, y * c - z * b  # P, up to a positive factor
         scale = 1 / np.sqrt(cos * cos + sin * sin)
         cos, sin = cos * scale, sin * scale
-        u = 2 * np.arctan(c * sin / ((1 + a) * (1 + cos) + b * sin + 1e-100)) / areas[f]
+        t = c * sin / ((1 + a) * (1 + cos) + b * sin + 1e-100)  # tan(area/2) < 0.006, so a short series is exact
+        u = 2 * t * (1 - t * t * (1 / 3 - t * t * (1 / 5 - t * t / 7))) / areas[f]
         s = np.sqrt((x * x + y * y + z * z) / ((cos - a) * (cos - a) + (sin - b) * (sin - b) + c * c))
         weights[n, 0], weights[n, 1], weights[n, 2] = 1 - s, s * (1 - u), s * u
     return weights
