@@ -6,7 +6,6 @@ function change slowly. It sets the mixing time of small steps, and the least st
 
 from math import exp, pi, sqrt
 from typing import NamedTuple
-from weakref import WeakKeyDictionary
 
 import numpy as np
 import skfem
@@ -15,10 +14,12 @@ from skfem.models.poisson import laplace, mass
 
 from fem_flow.core.arrays import Floats
 from fem_flow.core.errors import InputError
+from fem_flow.fem.lagrange import ELEMENTS
 from fem_flow.fem.solver import Cholesky
 from fem_flow.geometry.bodies import Ball, Box, log_unit_ball_volume
 from fem_flow.geometry.cut import cut
 from fem_flow.geometry.domain import Domain
+from fem_flow.geometry.memo import once_per_body
 from fem_flow.geometry.mesh import Mesh
 
 BANDS = 12
@@ -33,9 +34,6 @@ class Mode(NamedTuple):
     mesh: Mesh
     values: Floats
     """Of the eigenfunction, at the vertices."""
-
-
-_known: WeakKeyDictionary[Domain, Mode] = WeakKeyDictionary()
 
 
 def neumann_eigenvalue(body: Domain | Ball | Box, cells: int | None = None) -> float:
@@ -96,11 +94,10 @@ def _least_slope(mode: Mode) -> float:
     return float(min(quotients))
 
 
+@once_per_body
 def _known_mode(domain: Domain) -> Mode:
-    if domain not in _known:
-        mesh = domain.mesh()
-        _known[domain] = _slowest_mode(mesh if len(mesh.cells) >= LEAST_CELLS else domain.mesh(2 * LEAST_CELLS))
-    return _known[domain]
+    mesh = domain.mesh()
+    return _slowest_mode(mesh if len(mesh.cells) >= LEAST_CELLS else domain.mesh(2 * LEAST_CELLS))
 
 
 def _ball_frequency(dim: int) -> float:
@@ -118,8 +115,7 @@ def _ball_frequency(dim: int) -> float:
 def _slowest_mode(mesh: Mesh) -> Mode:
     mesh = cut(mesh)  # nothing diffuses through a point where the boundary touches itself
     order = 2 if len(mesh.cells) <= MOST_QUADRATIC_CELLS[mesh.dim] else 1
-    elements = {2: (skfem.ElementTriP1, skfem.ElementTriP2), 3: (skfem.ElementTetP1, skfem.ElementTetP2)}
-    grid, element = mesh.to_skfem(), elements[mesh.dim][order - 1]()
+    grid, element = mesh.to_skfem(), ELEMENTS[mesh.dim][order]()
     # Both rules are exact. The one for the gradients has a fraction of the points.
     slopes = skfem.CellBasis(grid, element, intorder=2, disable_doflocs=True)
     values = slopes if order == 1 else skfem.CellBasis(grid, element, dofs=slopes.dofs, disable_doflocs=True)

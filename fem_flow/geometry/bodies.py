@@ -14,7 +14,7 @@ from fem_flow.core.arrays import Bools, Floats, as_points, frozen
 from fem_flow.core.errors import InputError, LimitError, ShapeError
 from fem_flow.core.limits import checked_count
 from fem_flow.geometry.frame import Frame
-from fem_flow.geometry.halfspaces import corners, extreme_values, inscribed_ball
+from fem_flow.geometry.halfspaces import corners, diameter_of, extreme_values, inscribed_ball
 
 MAX_DIM = 10_000
 MAX_CORNER_DIM = 8  # a polytope's corners, and the cost of its volume, grow exponentially with its dimension
@@ -223,8 +223,7 @@ class Polytope:
 
     @cached_property
     def diameter(self) -> float:
-        farthest = max(np.linalg.norm(self._corners - corner, axis=1).max() for corner in self._corners)
-        return float(farthest * self.frame.scale)
+        return diameter_of(self._corners) * self.frame.scale
 
     @cached_property
     def _measures(self) -> tuple[float, float]:

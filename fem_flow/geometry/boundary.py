@@ -10,7 +10,7 @@ from scipy import sparse
 from scipy.sparse import csgraph
 from scipy.spatial import KDTree
 
-from fem_flow.core.arrays import Floats, Ints
+from fem_flow.core.arrays import Bools, Floats, Ints
 from fem_flow.geometry.mesh import determinants
 
 
@@ -55,12 +55,6 @@ def shell_volumes(vertices: Floats, facets: Ints, shells: Ints) -> Floats:
     return np.bincount(shells, determinants(vertices[facets] - apexes[shells, None])) / factorial(facets.shape[1])
 
 
-def facet_sizes(vertices: Floats, facets: Ints) -> Floats:
-    """Lengths of edges, or areas of triangles."""
-    spans = vertices[facets[:, 1:]] - vertices[facets[:, :1]]
-    return np.linalg.norm(spans[:, 0] if facets.shape[1] == 2 else np.cross(spans[:, 0], spans[:, 1]) / 2, axis=1)
-
-
 def compacted(vertices: Floats, facets: Ints) -> tuple[Floats, Ints]:
     """Without the vertices that no facet uses."""
     used, renumbered = np.unique(facets, return_inverse=True)
@@ -82,6 +76,13 @@ def representatives(vertices: Floats, tolerance: float) -> Ints:
     clusters = np.empty(len(vertices), np.int64)
     clusters[order] = components(len(distinct), pairs)[np.cumsum(fresh) - 1]
     return np.unique(clusters, return_index=True)[1][clusters]
+
+
+def copies(simplices: Ints) -> tuple[Ints, Bools]:
+    """An order that puts simplices with the same corners together, and whether each in it is the first of its kind."""
+    corners = np.sort(simplices, axis=1)
+    order = np.lexsort(corners.T)
+    return order, np.diff(corners[order], axis=0, prepend=-1).any(axis=1)
 
 
 def ranks(counts: Ints) -> Ints:

@@ -38,5 +38,6 @@ def frame_round(points: Floats) -> Frame:
     return Frame((points.min(axis=0) + points.max(axis=0)) / 2, 1.0)
 
 
-def place(point: Floats) -> str:
-    return f"({', '.join(f'{x:.10g}' for x in point + 0.0)})"
+def place(point: Floats, digits: int = 10) -> str:
+    """A point as a message gives it."""
+    return f"({', '.join(f'{x:.{digits}g}' for x in point + 0.0)})"

@@ -7,6 +7,7 @@ import numpy as np
 
 from fem_flow.core.arrays import Floats, Ints
 from fem_flow.core.compiled import Axes, axes, lean_kernel
+from fem_flow.geometry.facets import facet_normals
 from fem_flow.geometry.vectors import Vector
 
 # An uneven margin, in bins, keeps the grid's lines off the round numbers at which shapes have their faces.
@@ -29,10 +30,8 @@ class FacetGrid(NamedTuple):
 
 
 def facet_records(vertices: Floats, facets: Ints) -> tuple[Floats, Floats]:
-    """The `facets` table of a grid, and a measure of each facet's size."""
-    corners = vertices[facets]
-    spans = corners[:, 1:] - corners[:, :1]
-    normals = spans[:, 0, ::-1] * [1.0, -1.0] if vertices.shape[1] == 2 else np.cross(spans[:, 0], spans[:, 1])
+    """The `facets` table of a grid, and each facet's size."""
+    corners, normals = vertices[facets], facet_normals(vertices, facets)
     sizes = np.linalg.norm(normals, axis=1)
     normals /= np.where(sizes > 0, sizes, 1.0)[:, None]
     return np.concatenate([corners, normals[:, None]], axis=1), sizes

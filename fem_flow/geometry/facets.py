@@ -17,6 +17,13 @@ def facet_normals(vertices: Floats, facets: Ints) -> Floats:
     return spans[:, 0, ::-1] * [1, -1] if facets.shape[1] == 2 else np.cross(spans[:, 0], spans[:, 1]) / 2
 
 
+def facet_sizes(vertices: Floats, facets: Ints) -> Floats:
+    """Lengths of edges, in the plane or in space, or areas of triangles."""
+    if facets.shape[1] == 2:
+        return np.linalg.norm(vertices[facets[:, 1]] - vertices[facets[:, 0]], axis=1)
+    return np.linalg.norm(facet_normals(vertices, facets), axis=1)
+
+
 def at_vertices(facets: Ints, values: Floats) -> Floats:
     """The sum at each vertex of `values` (facets, corners, ...)."""
     total = np.zeros((facets.max() + 1, *values.shape[2:]))

@@ -1,4 +1,4 @@
-"""Linear programs on the set A·x ≤ b."""
+"""The set A·x ≤ b: its inscribed ball, its extent and its corners."""
 
 import numpy as np
 
@@ -54,6 +54,11 @@ def corners(normals: Floats, offsets: Floats) -> Floats:
     if normals.shape[1] == 1:
         return extreme_values(normals, offsets)
     return HalfspaceIntersection(np.column_stack([normals, -offsets]), np.zeros(normals.shape[1])).intersections
+
+
+def diameter_of(points: Floats) -> float:
+    """The largest distance between two of the corners of a convex body."""
+    return float(max(np.linalg.norm(points - point, axis=1).max() for point in points))
 
 
 def _surround_the_origin(normals: Floats) -> bool:

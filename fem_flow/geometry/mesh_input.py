@@ -31,13 +31,13 @@ def cell_blocks(shape: Any) -> CellBlocks | None:
         return shape
     if isinstance(shape, Mesh):
         return CellBlocks(shape.points, [("triangle" if shape.dim == 2 else "tetra", shape.cells)])
-    if _is_from(shape, "meshio", "Mesh"):
+    if is_from(shape, "meshio", "Mesh"):
         return CellBlocks(shape.points, [(block.type, block.data) for block in shape.cells])
-    if _is_from(shape, "trimesh", "Trimesh"):
+    if is_from(shape, "trimesh", "Trimesh"):
         return CellBlocks(shape.vertices, [("triangle", shape.faces)])
-    if _is_from(shape, "trimesh", "Scene"):
+    if is_from(shape, "trimesh", "Scene"):
         return cell_blocks(shape.to_mesh())
-    if _is_from(shape, "skfem", "Mesh"):
+    if is_from(shape, "skfem", "Mesh"):
         kind = SKFEM_CELLS.get(shape.refdom.__name__, "line")
         return CellBlocks(shape.p.T, [(kind, shape.t[SKFEM_HEXAHEDRON].T if kind == "hexahedron" else shape.t.T)])
     if isinstance(shape, tuple | list) and len(shape) == 2 and as_numbers(shape[1]).ndim == 2:
@@ -67,7 +67,7 @@ def checked_mesh(points: Any, blocks: list[tuple[str, Any]]) -> tuple[Floats, In
     return (points[:, :2] if level else points), simplices
 
 
-def _is_from(shape: Any, module: str, name: str) -> bool:
+def is_from(shape: Any, module: str, name: str) -> bool:
     """isinstance, without importing a library that the caller has not."""
     return module in sys.modules and isinstance(shape, getattr(sys.modules[module], name, ()))
 

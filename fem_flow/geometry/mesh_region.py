@@ -6,8 +6,9 @@ import numpy as np
 
 from fem_flow.core.arrays import Floats, Ints
 from fem_flow.core.errors import ShapeError
-from fem_flow.geometry.boundary import facet_sizes
+from fem_flow.geometry.boundary import copies
 from fem_flow.geometry.coordinates import frame_round, place
+from fem_flow.geometry.facets import facet_sizes
 from fem_flow.geometry.frame import Frame
 from fem_flow.geometry.layout import Layout
 from fem_flow.geometry.mesh import Mesh
@@ -29,9 +30,8 @@ def layout_of_simplices(points: Floats, simplices: Ints, keep: bool) -> Layout:
 
 def _once_each(simplices: Ints) -> Ints:
     """gmsh writes a cell once for each physical group that it is in."""
-    corners = np.sort(simplices, axis=1)
-    order = np.lexsort(corners.T)
-    return simplices[np.sort(order[np.diff(corners[order], axis=0, prepend=-1).any(axis=1)])]
+    order, fresh = copies(simplices)
+    return simplices[np.sort(order[fresh])]
 
 
 def _of_surface(frame: Frame, vertices: Floats, faces: Ints) -> Layout:

@@ -7,7 +7,8 @@ import numpy as np
 from fem_flow.core.arrays import Floats
 from fem_flow.core.errors import LimitError
 from fem_flow.core.limits import MAX_CELLS
-from fem_flow.geometry.boundary import Boundary, facet_sizes
+from fem_flow.geometry.boundary import Boundary
+from fem_flow.geometry.facets import facet_sizes
 from fem_flow.geometry.gmsh_process import GmshError, call_gmsh
 from fem_flow.geometry.mesh import Mesh
 from fem_flow.geometry.outline import rings_of, triangulated
@@ -22,6 +23,11 @@ CELLS_PER_EDGE = 5  # along a detailed outline
 EQUILATERAL_AREA = np.sqrt(3) / 4
 
 
+def cell_size(area: float, cells: int | None) -> float:
+    """The length of edge at which about `cells` triangles fill this area."""
+    return float(np.sqrt(area / (EQUILATERAL_AREA * (cells or DEFAULT_CELLS))))
+
+
 def mesh_by_count(boundary: Boundary, cells: int | None) -> Mesh:
     """About `cells` triangles, or more if the outline's detail calls for them."""
     cells = cells or DEFAULT_CELLS
@@ -30,7 +36,7 @@ def mesh_by_count(boundary: Boundary, cells: int | None) -> Mesh:
         if len(coarse.cells) <= cells / 3:
             return quarter(coarse)[0]
     perimeter = facet_sizes(boundary.vertices, boundary.facets).sum()
-    size = np.sqrt(boundary.part_volumes.sum() / (EQUILATERAL_AREA * cells))
+    size = cell_size(boundary.part_volumes.sum(), cells)
     return mesh_by_size(boundary, max(size, perimeter / (4 * cells)))  # a hair's cells are set by its length
 
 

@@ -4,7 +4,8 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from fem_flow.core.arrays import Floats, Ints
-from fem_flow.geometry.boundary import Boundary, facet_sizes, ranks, split_edges
+from fem_flow.geometry.boundary import Boundary, ranks, split_edges
+from fem_flow.geometry.facets import facet_sizes
 from fem_flow.geometry.outline import near_edges
 
 GRADING = 0.4  # the growth of the cell size with distance

@@ -5,7 +5,8 @@ import numpy as np
 from fem_flow.core.arrays import Floats, Ints
 from fem_flow.core.errors import LimitError, MeshingError
 from fem_flow.core.limits import MAX_CELLS
-from fem_flow.geometry.boundary import Boundary, facet_sizes
+from fem_flow.geometry.boundary import Boundary
+from fem_flow.geometry.facets import facet_sizes
 from fem_flow.geometry.gmsh_process import call_gmsh
 from fem_flow.geometry.mesh import Mesh
 from fem_flow.geometry.surface import half_edges
@@ -16,10 +17,15 @@ CELLS_PER_CUBE = 5.0  # the number of gmsh's cells in a cube whose side is the m
 GRADING = 0.7
 
 
+def cell_size(volume: float, cells: int | None) -> float:
+    """The length of edge at which about `cells` tetrahedra fill this volume."""
+    return float(np.cbrt(CELLS_PER_CUBE * volume / (cells or DEFAULT_CELLS)))
+
+
 def mesh_by_count(boundary: Boundary, cells: int | None) -> Mesh:
     """About `cells` tetrahedra, or more if the surface calls for them."""
     cells = cells or DEFAULT_CELLS
-    size = np.cbrt(CELLS_PER_CUBE * boundary.part_volumes.sum() / cells)
+    size = cell_size(boundary.part_volumes.sum(), cells)
     area = facet_sizes(boundary.vertices, boundary.facets).sum()
     return mesh_by_size(boundary, max(size, np.sqrt(area / cells)))  # a sheet's cells are set by its area
 

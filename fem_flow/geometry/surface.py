@@ -25,11 +25,6 @@ def twin_pairs(faces: Ints) -> Ints:
     return paired[np.argsort(numbers[paired], kind="stable")].reshape(-1, 2)
 
 
-def area_normals(vertices: Floats, faces: Ints) -> Floats:
-    a, b, c = vertices[faces.T]
-    return np.cross(b - a, c - a) / 2
-
-
 def wedge_pairs(vertices: Floats, faces: Ints) -> tuple[Ints, Bools]:
     """The half-edges that are next to each other round an edge with more than two, as where two cubes touch.
 
@@ -64,6 +59,13 @@ def sheets_of(faces: Ints) -> Ints:
     return components(len(faces), twin_pairs(faces) // 3)
 
 
+def patch_rims(faces: Ints, pairs: Ints, patches: Ints) -> Bools:
+    """For each half-edge, whether it is on the rim of its face's patch. `pairs` are the `twin_pairs`."""
+    on_rim = np.ones(faces.size, bool)
+    on_rim[pairs[patches[pairs[:, 0] // 3] == patches[pairs[:, 1] // 3]]] = False
+    return on_rim
+
+
 def outward(vertices: Floats, faces: Ints) -> Ints:
     """The faces of closed surfaces that do not cross, turned to face away from the solid that they bound."""
     pairs = np.concatenate([twin_pairs(faces), wedge_pairs(vertices, faces)[0]])
@@ -91,9 +93,8 @@ def genus(boundary: Boundary) -> int:
     tables = faces, edge_numbers(faces).reshape(-1, 3)
     vertices, edges = (len(np.unique(shells[:, None] * (table.max() + 1) + table)) for table in tables)
     pinched_edges = 3 * len(faces) // 2 - edges
-    return (2 * len(boundary.owners) - (vertices - edges - pinched_edges + len(faces)) + 1) // 2 or int(
-        pinched_edges > 0
-    )
+    euler = vertices - edges - pinched_edges + len(faces)
+    return (2 * len(boundary.owners) - euler + 1) // 2 or int(pinched_edges > 0)
 
 
 def _nesting(vertices: Floats, faces: Ints, shells: Ints) -> tuple[Ints, Ints]:

@@ -4,10 +4,11 @@ import numpy as np
 
 from fem_flow.core.arrays import Bools, Floats, Ints
 from fem_flow.geometry import outline
-from fem_flow.geometry.boundary import Boundary, compacted, components, facet_sizes, ranks, split_edges
+from fem_flow.geometry.boundary import Boundary, compacted, components, ranks, split_edges
+from fem_flow.geometry.facets import facet_normals, facet_sizes
 from fem_flow.geometry.gmsh_process import call_gmsh
 from fem_flow.geometry.sizing import GRADING, SizeField, cuts, shortest_edges
-from fem_flow.geometry.surface import area_normals, edge_numbers, half_edges, twin_pairs
+from fem_flow.geometry.surface import edge_numbers, half_edges, patch_rims, twin_pairs
 
 COPLANAR = 1e-6  # as a share of the extent; float32 files are no flatter
 POOR_QUALITY, POOR_SHARE = 0.35, 0.1  # a surface is cut up if so much of its area is in triangles so poor
@@ -54,8 +55,7 @@ def _remeshed(vertices: Floats, faces: Ints, patches: Ints, finest: float, size:
 
 def _cut_rims(vertices: Floats, faces: Ints, patches: Ints, finest: float, size: float) -> tuple[Floats, Ints, Ints]:
     """The vertices with those added, and the half-edges round each patch, cut to size, with the patch of each."""
-    pairs, on_crease = twin_pairs(faces), np.ones(faces.size, bool)
-    on_crease[pairs[patches[pairs[:, 0] // 3] == patches[pairs[:, 1] // 3]]] = False
+    on_crease = patch_rims(faces, twin_pairs(faces), patches)
     sides, owners = half_edges(faces)[on_crease], np.repeat(patches, 3)[on_crease]
     _, first, crease_of = np.unique(edge_numbers(faces)[on_crease], return_index=True, return_inverse=True)
     creases = sides[first]
@@ -74,14 +74,14 @@ def _cut_rims(vertices: Floats, faces: Ints, patches: Ints, finest: float, size:
 def _with_volume(boundary: Boundary, volume: float) -> Boundary:
     """One Newton step along the normals gives back the little that flattening the patches took or added."""
     vertices, faces = boundary.vertices, boundary.facets
-    gradient = _sums(faces.ravel(), np.repeat(area_normals(vertices, faces), 3, axis=0)) / 3
+    gradient = _sums(faces.ravel(), np.repeat(facet_normals(vertices, faces), 3, axis=0)) / 3
     return boundary.moved(vertices + gradient * (volume - boundary.part_volumes.sum()) / (gradient**2).sum())
 
 
 def _flat_patches(vertices: Floats, faces: Ints) -> Ints:
     """A label for each face, shared by neighbours that all lie in one plane."""
     tolerance = COPLANAR * np.ptp(vertices, axis=0).max()
-    normals, pairs = area_normals(vertices, faces), twin_pairs(faces) // 3
+    normals, pairs = facet_normals(vertices, faces), twin_pairs(faces) // 3
 
     def lie_in_planes(members: Ints, groups: Ints) -> Bools:
         """Whether each face lies in the mean plane of its group."""
@@ -97,7 +97,7 @@ def _flat_patches(vertices: Floats, faces: Ints) -> Ints:
 
 def _mean_planes(vertices: Floats, faces: Ints, groups: Ints) -> tuple[Floats, Floats]:
     """The centroid and the unit normal of each group of faces."""
-    normals = area_normals(vertices, faces)
+    normals = facet_normals(vertices, faces)
     areas, directions = np.linalg.norm(normals, axis=1), _sums(groups, normals)
     centres = _sums(groups, areas[:, None] * vertices[faces].mean(axis=1)) / np.bincount(groups, areas)[:, None]
     return centres, directions / np.maximum(np.linalg.norm(directions, axis=1, keepdims=True), np.finfo(float).tiny)

@@ -8,14 +8,15 @@ from scipy.spatial import KDTree
 from fem_flow.core.arrays import Floats, Ints
 from fem_flow.core.errors import ShapeError
 from fem_flow.geometry import outline
-from fem_flow.geometry.boundary import Boundary, compacted, components, facet_sizes, representatives, shell_volumes
+from fem_flow.geometry.boundary import Boundary, compacted, components, copies, representatives, shell_volumes
 from fem_flow.geometry.crossings import first_crossing
+from fem_flow.geometry.facets import facet_normals, facet_sizes
 from fem_flow.geometry.polygon_repair import Place
 from fem_flow.geometry.surface import (
-    area_normals,
     edge_numbers,
     half_edges,
     outward,
+    patch_rims,
     sheets_of,
     sorted_boundary,
     twin_pairs,
@@ -59,9 +60,7 @@ def solid_boundary(vertices: Floats, faces: Ints, place: Place) -> tuple[Boundar
 def _distinct(faces: Ints) -> Ints:
     """Without collapsed faces and copies, and without walls between bodies, which come as two opposite faces."""
     faces = faces[(faces != faces[:, [1, 2, 0]]).all(axis=1)]
-    corners = np.sort(faces, axis=1)
-    order = np.lexsort(corners.T)
-    fresh = np.diff(corners[order], axis=0, prepend=-1).any(axis=1)
+    order, fresh = copies(faces)
     if fresh.all():
         return faces
     single, copied = faces[order[fresh]], np.bincount(np.cumsum(fresh) - 1) > 1
@@ -102,7 +101,7 @@ def _without_flat_faces(vertices: Floats, faces: Ints, tolerance: float) -> Ints
     """Remove faces of no area: collapse a short edge, or else flip the longest, on which the third corner lies."""
     for _ in range(50):
         lengths = np.linalg.norm(np.diff(vertices[half_edges(faces)], axis=1), axis=2).reshape(-1, 3)
-        heights = 2 * np.linalg.norm(area_normals(vertices, faces), axis=1) / lengths.max(axis=1)
+        heights = 2 * np.linalg.norm(facet_normals(vertices, faces), axis=1) / lengths.max(axis=1)
         flat = np.flatnonzero(heights <= np.minimum(tolerance, 1e-4 * lengths.max(axis=1)))
         if not len(flat):
             break
@@ -137,12 +136,12 @@ def _without_flat_faces(vertices: Floats, faces: Ints, tolerance: float) -> Ints
 
 def _unfolded(vertices: Floats, faces: Ints) -> Ints:
     """Triangulate anew each flat patch that folds over in its plane, as a concave face does when cut into a fan."""
-    normals, pairs = area_normals(vertices, faces), twin_pairs(faces)
+    normals, pairs = facet_normals(vertices, faces), twin_pairs(faces)
     first, second = normals[pairs.T // 3]
     products = np.einsum("ij,ij->i", first, second)
     level = np.linalg.norm(np.cross(first, second), axis=1) < LEVEL * abs(products)
-    patches, on_rim = components(len(faces), pairs[level] // 3), np.ones(faces.size, bool)
-    on_rim[pairs[patches[pairs[:, 0] // 3] == patches[pairs[:, 1] // 3]]] = False
+    patches = components(len(faces), pairs[level] // 3)
+    on_rim = patch_rims(faces, pairs, patches)
     rims, owners = half_edges(faces)[on_rim], np.repeat(patches, 3)[on_rim]
     redone, fresh = [], []
     for patch in np.intersect1d(patches[pairs[level & (products < 0), 0] // 3], owners):

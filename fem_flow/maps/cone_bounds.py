@@ -22,7 +22,8 @@ def gaps(corners: Floats, lengths: Floats | None = None) -> Floats:
     edges = chords(corners)
     lengths = edges if lengths is None else lengths
     # Equal-area weights are shares of a density that varies by this log ratio, and flat ones shares of a constant.
-    spread = -1.5 * np.log1p(-(edges.max(axis=1) ** 2) / 3)
+    with np.errstate(divide="ignore"):  # from a chord of √3, a triangle may span a hemisphere, and there is no bound
+        spread = -1.5 * np.log1p(-np.minimum(edges.max(axis=1) ** 2 / 3, 1))
     return spread * (lengths[:, 0] / 4 + lengths[:, 1:].max(axis=1) / 27**0.5)
 
 
@@ -34,10 +35,8 @@ class StretchBound:
         # Lambert's projection about A takes B and C to these columns, and BC to a slightly bent line.
         east = unit(np.cross(np.cross(a, b - a), a))
         plane = np.stack([east, np.cross(a, east)], axis=1)
-        lambert = (unit((corners[:, 1:] - a[:, None]) @ plane.transpose(0, 2, 1)) * edges[:, :0:-1, None]).swapaxes(
-            1, 2
-        )
-        self._flatten = np.linalg.inv(lambert)
+        lambert = unit((corners[:, 1:] - a[:, None]) @ plane.transpose(0, 2, 1)) * edges[:, :0:-1, None]
+        self._flatten = np.linalg.inv(lambert.swapaxes(1, 2))
         height = determinants(corners) / np.linalg.norm(np.cross(b, c - b), axis=1)
         bend = 3 * (sphere.areas / height) ** 2
         self._bent = spectral_norms(self._flatten) * bend / (1 - bend)

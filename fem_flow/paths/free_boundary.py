@@ -17,6 +17,7 @@ from fem_flow.core.arrays import Floats, Ints
 from fem_flow.core.errors import ConvergenceError, InputError
 from fem_flow.flow import runge_kutta
 from fem_flow.geometry.boundary import compacted
+from fem_flow.geometry.coordinates import place
 from fem_flow.geometry.facets import facet_edges, volume_and_centroid
 from fem_flow.geometry.functions import values_at
 from fem_flow.geometry.mesh import Mesh
@@ -116,10 +117,10 @@ class FreeMotion:
         growth = max(growth + rates.max() * (end - time), 0.0)
         limit = MAX_SMOOTHED_GROWTH if self._smoothing else MAX_GROWTH
         if growth > np.log(limit):
-            where = ", ".join(f"{x:.7g}" for x in self.frame.to_user(rim[[rates.argmax()]])[0])
+            where = place(self.frame.to_user(rim[[rates.argmax()]])[0], 7)
             slope = now.slopes[rates.argmax()] * self.frame.scale
             raise ConvergenceError(
-                f"The data make the boundary unstable: ∂(c − h)/∂n = {slope:+.3g} near ({where}), and by t = {end:.4g} "
+                f"The data make the boundary unstable: ∂(c − h)/∂n = {slope:+.3g} near {where}, and by t = {end:.4g} "
                 f"ripples grow more than {limit:,.0f}-fold (Saffman–Taylor). Use c with Δc ≤ 0, give the motion itself "
                 f"to from_boundary, or pass a {'longer ' if self._smoothing else ''}smoothing length."
             )

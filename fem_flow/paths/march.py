@@ -1,13 +1,12 @@
 """Meshes along the motion of a boundary: move the mesh while it stays sound, and remesh when it does not."""
 
-from collections.abc import Callable
 from typing import Protocol
 
 import numpy as np
 import shapely
 
-from fem_flow.core.arrays import Floats, Ints
-from fem_flow.core.errors import ConvergenceError, ShapeError
+from fem_flow.core.arrays import Floats
+from fem_flow.core.errors import ConvergenceError
 from fem_flow.core.progress import report
 from fem_flow.geometry import outline
 from fem_flow.geometry.boundary import compacted
@@ -16,6 +15,7 @@ from fem_flow.geometry.crossings import first_crossing
 from fem_flow.geometry.domain import Domain
 from fem_flow.geometry.frame import Frame
 from fem_flow.geometry.mesh import Mesh
+from fem_flow.paths.contact import collision
 from fem_flow.paths.moving_mesh import MovingMesh
 from fem_flow.paths.stage import Stage
 
@@ -74,23 +74,6 @@ def march(motion: Motion, grid: Floats) -> tuple[Stage, ...]:
                 f"No mesh can follow the boundary past t = {time:.4g}, near {place(where)}. {motion.stalled()}"
             )
     return (*stages, _stage(times, meshes))
-
-
-def collision(time: float, where: Floats) -> ShapeError:
-    return ShapeError(
-        f"The boundary runs into itself at t = {time:.4g}, near ({', '.join(f'{x:.7g}' for x in where)}). "
-        "Change the motion, or slow it so that it ends before then."
-    )
-
-
-def first_contact(
-    vertices_at: Callable[[float], Floats], facets: Ints, clear: float, crossed: float
-) -> tuple[float, Floats]:
-    """By bisection, the time between these two at which a boundary first crosses itself, and where it does."""
-    for _ in range(20):
-        middle = (clear + crossed) / 2
-        clear, crossed = (middle, crossed) if first_crossing(vertices_at(middle), facets) is None else (clear, middle)
-    return crossed, np.asarray(first_crossing(vertices_at(crossed), facets))
 
 
 def domain_of(mesh: Mesh, frame: Frame) -> Domain:

@@ -36,12 +36,10 @@ class MovingMesh:
     @classmethod
     def inside(cls, vertices: Floats, facets: Ints, cells: int | None) -> tuple[MovingMesh, sparse.csr_array]:
         """A new mesh of a region of unit volume, and the matrix from these vertices to its rim. Facets are only cut."""
-        if vertices.shape[1] == 2:
-            size = (plane_meshing.EQUILATERAL_AREA * (cells or plane_meshing.DEFAULT_CELLS)) ** -0.5
-            sizes = SizeField(vertices, feature_sizes(vertices, facets, size), size)
-        else:
-            size = (solid_meshing.CELLS_PER_CUBE / (cells or solid_meshing.DEFAULT_CELLS)) ** (1 / 3)
-            sizes = SizeField(vertices, np.full(len(vertices), size), size)
+        plane = vertices.shape[1] == 2
+        size = (plane_meshing if plane else solid_meshing).cell_size(1.0, cells)
+        local = feature_sizes(vertices, facets, size) if plane else np.full(len(vertices), size)
+        sizes = SizeField(vertices, local, size)
         spread, facets = refined(vertices, facets, lambda points: LONGEST_EDGE * sizes(points))
         return cls(mesh_boundary(spread @ vertices, facets, size, keep=True)), spread
 

@@ -1,6 +1,5 @@
 """The shapes that a user gives for a motion, as one set of facets on vertices that move."""
 
-import sys
 from collections.abc import Sequence
 from typing import Any
 
@@ -15,6 +14,7 @@ from fem_flow.geometry.boundary import representatives
 from fem_flow.geometry.connected import connected_domain
 from fem_flow.geometry.coordinates import place
 from fem_flow.geometry.domain import Domain
+from fem_flow.geometry.mesh_input import is_from
 
 KINDS = "an (n, 2) ring, a shapely polygon, (vertices, faces), a trimesh or a Domain"
 SAME = 1e-9  # the share of a shape's size within which two of its vertices count as one
@@ -132,7 +132,7 @@ def _vertices_and_faces(shape: Any, time: float) -> tuple[Floats, np.ndarray | N
             shape = shape.frame.to_user(shape.boundary[0])
         elif isinstance(shape, shapely.Geometry):
             shape = shapely.get_coordinates(shape)
-        elif "trimesh" in sys.modules and isinstance(shape, sys.modules["trimesh"].Trimesh):
+        elif is_from(shape, "trimesh", "Trimesh"):
             shape, faces = shape.vertices, np.array(shape.faces)
         elif isinstance(shape, tuple | list) and len(shape) == 2:
             shape, faces = shape[0], np.array(shape[1])

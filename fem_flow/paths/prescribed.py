@@ -11,7 +11,7 @@ from fem_flow.core.errors import InputError, ShapeError
 from fem_flow.geometry.crossings import first_crossing
 from fem_flow.geometry.facets import volume_and_centroid
 from fem_flow.geometry.mesh import Mesh
-from fem_flow.paths.march import collision, first_contact
+from fem_flow.paths.contact import collision, first_contact
 from fem_flow.paths.moving_mesh import MovingMesh
 from fem_flow.paths.outlines import Correspondence, matched_rings
 from fem_flow.paths.times import even_times

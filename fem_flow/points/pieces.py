@@ -7,8 +7,8 @@ import numpy as np
 from fem_flow.core.arrays import Floats, Ints
 from fem_flow.core.errors import ConvergenceError, MeshingError
 from fem_flow.geometry.domain import Domain
+from fem_flow.geometry.memo import once_per_body
 from fem_flow.maps.base import Map
-from fem_flow.points.memo import once_per_body
 from fem_flow.points.simplices import Simplices
 from fem_flow.points.warps import simplices_of
 

@@ -14,8 +14,8 @@ from fem_flow.core.compiled import kernel
 from fem_flow.geometry.bodies import Ball, Box, Polytope
 from fem_flow.geometry.domain import Domain
 from fem_flow.geometry.halfspaces import corners
+from fem_flow.geometry.memo import once_per_body
 from fem_flow.maps.base import Map
-from fem_flow.points.memo import once_per_body
 from fem_flow.points.simplices import Simplices
 
 MAX_TRIANGULATED_DIM = 6

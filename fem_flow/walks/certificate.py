@@ -10,6 +10,7 @@ from fem_flow.core.errors import InputError, ShapeError
 from fem_flow.fem.eigen import neumann_eigenvalue
 from fem_flow.geometry.bodies import Ball, Box, Polytope
 from fem_flow.geometry.domain import Domain
+from fem_flow.geometry.halfspaces import diameter_of
 from fem_flow.maps.base import Map
 from fem_flow.walks import mixing
 from fem_flow.walks.arguments import checked_positive
@@ -142,7 +143,6 @@ def _convex_measures(reference: Any) -> tuple[float, float]:
     if isinstance(reference, Ball | Box | Polytope):
         return reference.diameter, reference.isoperimetric_ratio
     if isinstance(reference, Domain) and (hull := ConvexHull(reference.boundary[0])).volume <= 1 + 1e-9:
-        corners, scale = hull.points[hull.vertices], reference.frame.scale
-        diameter = max(np.linalg.norm(corners - corner, axis=1).max() for corner in corners)
-        return float(diameter * scale), float(hull.area / scale)
+        scale = reference.frame.scale
+        return diameter_of(hull.points[hull.vertices]) * scale, float(hull.area / scale)
     raise ShapeError("The theorem needs a convex reference, and this map's is not. Use elastic_map(g.domain).")

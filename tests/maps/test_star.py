@@ -39,6 +39,17 @@ def test_a_spiky_solid_is_mapped_evenly():
     np.testing.assert_allclose(g(probe_points(g.reference, 100_000)).mean(axis=0), centroid, atol=4e-3)
 
 
+@pytest.mark.filterwarnings("error")
+def test_a_tetrahedron_is_mapped_quietly_and_its_cone_is_saved(tmp_path, monkeypatch):
+    """Seen from the centre, its longest edges span more than 120°."""
+    g = ff.star_map(ff.Domain((np.r_[np.zeros((1, 3)), np.eye(3)], [[0, 2, 1], [0, 1, 3], [0, 3, 2], [1, 2, 3]])))
+    assert_sound(g)
+    g.save(tmp_path / "g.npz")
+    monkeypatch.delattr("fem_flow.maps.cone.fitted_cone")
+    x = probe_points(g.reference, 50)
+    np.testing.assert_array_equal(ff.load_map(tmp_path / "g.npz")(x), g(x))
+
+
 def test_the_centre_is_deep_in_the_kernel_or_as_given():
     np.testing.assert_allclose(ff.star_map(ff.Domain(ELL)).center, [-0.5, -0.5], atol=1e-3)
     np.testing.assert_allclose(ff.star_map(ff.Domain(SQUARE * [5, 1])).center, [0, 0], atol=1e-3)

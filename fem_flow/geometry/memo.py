@@ -1,4 +1,4 @@
-"""What the samplers remember about a body, for as long as the body lives."""
+"""What is worked out once about a body, and kept for as long as the body lives."""
 
 from collections.abc import Callable
 from functools import wraps
