@@ -25,9 +25,14 @@ class Feature:
     fault: str | None = None
     """Why its geometry could not be read."""
 
+    @property
+    def absence(self) -> str:
+        """What to say if it has no shape."""
+        return f"The feature {self.name!r} {self.fault or 'has no geometry'}."
+
     def domain(self) -> Domain:
         if self.shape is None:
-            raise ShapeError(f"The feature {self.name!r} {self.fault or 'has no geometry'}.")
+            raise ShapeError(self.absence)
         return Domain(self.shape, self.ellipsoid or False)
 
 

@@ -11,7 +11,7 @@ from fem_flow.core.errors import FileError, LimitError
 from fem_flow.core.files import PathLike
 from fem_flow.core.limits import MAX_POINTS
 from fem_flow.io.read_gis import read_geojson
-from fem_flow.io.read_mesh import meshio_format, read_with_meshio
+from fem_flow.io.read_mesh import meshio_format, read_msh, read_with_meshio
 from fem_flow.io.reading import reading
 from fem_flow.io.table import TABLE_SUFFIXES, Table
 
@@ -61,11 +61,13 @@ def _whole(path: Path) -> Floats:
     if path.suffix.lower() in (".geojson", ".json"):
         features = read_geojson(path, planar=True)
         if lost := [feature for feature in features if feature.shape is None]:
-            raise FileError(f"The feature {lost[0].name!r} {lost[0].fault or 'has no geometry'}.")
+            raise FileError(lost[0].absence)
         shapes = np.array([feature.shape for feature in features], dtype=object)
         if (shapely.get_dimensions(shapes) > 0).any():
             raise FileError("It holds lines or polygons. Give Point or MultiPoint features.")
         return shapely.get_coordinates(shapes)
+    if path.suffix.lower() == ".msh":
+        return read_msh(path).points
     if meshio_format(path):
         return read_with_meshio(path).points
     raise FileError("Its suffix names no known format of points. Use .csv, .npy, .vtu or .geojson.")

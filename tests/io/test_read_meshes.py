@@ -74,6 +74,18 @@ def test_a_planar_mesh_is_kept(tmp_path, capfd, name, options):
     assert capfd.readouterr() == ("", "")
 
 
+@pytest.mark.parametrize("name", ["a.ugrid", "a.b8.ugrid", "a.lb8.ugrid"])
+def test_a_ugrid_file_from_meshio_keeps_its_digits(tmp_path, name):
+    meshio.write_points_cells(tmp_path / name, 1e5 + np.r_[np.zeros((1, 3)), np.eye(3) / 3], [("tetra", [range(4)])])
+    assert ff.read_domain(tmp_path / name).volume == pytest.approx(1 / 162, rel=1e-9)
+
+
+def test_the_nodes_of_a_gmsh_mesh_are_read_as_points(tmp_path):
+    points = np.array([[0, 0, 0], [2, 0, 0], [2, 1, 0.0]])
+    meshio.write_points_cells(tmp_path / "a.msh", points, [("triangle", [[0, 1, 2]])], file_format="gmsh22")
+    np.testing.assert_array_equal(ff.read_points(tmp_path / "a.msh", 2), points[:, :2])
+
+
 MODELS = """
 import gmsh
 gmsh.initialize()
