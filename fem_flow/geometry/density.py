@@ -29,5 +29,5 @@ def require_mass(values: Floats) -> None:
     if not np.any(values):
         raise InputError(
             f"The density is zero at all {np.size(values):,} points tried. It must be positive on some of the domain; "
-            "if that part is tiny, make the domain smaller."
+            "if that part is tiny, make the domain smaller, and if the values underflow, scale them up."
         )

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from fem_flow.core.arrays import Bools, Floats, Ints, as_points, frozen
+from fem_flow.core.errors import InputError
 from fem_flow.core.limits import MAX_CELLS, checked_count
 from fem_flow.core.threads import in_chunks
 from fem_flow.geometry import meshing, surface
@@ -38,6 +39,8 @@ class Domain:
 
     def __init__(self, shape: Any, geographic: bool | Ellipsoid = False) -> None:
         if isinstance(shape, Domain):
+            if geographic and not shape.geographic:
+                raise InputError("This Domain is flat already. Pass geographic=True with the shape that it came from.")
             shape = shape._layout
         ellipsoid = geographic if isinstance(geographic, Ellipsoid) else WGS84 if geographic else None
         layout = shape if isinstance(shape, Layout) else layout_of(shape, ellipsoid)

@@ -83,6 +83,8 @@ def _prepare(
     body = source.domain if isinstance(source, Map) else source
     n = checked_count("n", n, MAX_POINTS, least=0)
     _check(body, method, density, bound, tolerance, fixed)
+    if isinstance(source, Map) and source.kind == "density" and method == "blue-noise":
+        raise InputError("Blue noise cannot go through a density map. Sample g.domain, and pass the density itself.")
     weight = density if density is None or callable(density) else ImageDensity(density, body.bounds)
     if isinstance(weight, ImageDensity):
         bound = float(weight.values.max())

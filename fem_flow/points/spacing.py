@@ -46,6 +46,8 @@ def in_body(points: ArrayLike, body: Any) -> tuple[Floats, float, Any]:
     """A user's points in the inner coordinates of the body that they fill, its inner volume, and the body."""
     given = plane_or_space_points(points)
     body = Torus(given.shape[1]) if body is None else body
+    if not (hasattr(body, "frame") and hasattr(body, "contains")):
+        raise InputError(f"body must be the body that the points fill, such as a Domain, not a {type(body).__name__}.")
     if not (inside := body.contains(given)).all():
         raise OutsideError(
             f"Row {inside.argmin()} lies outside the {type(body).__name__}. Pass the body that the points fill."

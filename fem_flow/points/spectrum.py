@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -52,7 +53,7 @@ def spectrum(points: ArrayLike, body: Any = None, limit: float = 2.0) -> Spectru
     box = Box(*_inner_bounds(body))
     sides = box.sides
     (n, dim), spacing = inner.shape, (volume / len(inner)) ** (1 / inner.shape[1])
-    if not 0 < limit < np.inf:
+    if not (isinstance(limit, Real) and 0 < float(limit) < np.inf):
         raise InputError(f"limit must be a positive frequency, not {limit!r}.")
     reach = np.ceil(limit * sides / spacing)
     if (modes := np.prod(2 * reach + 1)) > MAX_MODES:

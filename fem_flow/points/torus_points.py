@@ -13,7 +13,10 @@ def torus_points(points: ArrayLike) -> Floats:
 
 
 def plane_or_space_points(points: ArrayLike) -> Floats:
-    shape = np.shape(points)
+    try:
+        shape = np.shape(points)
+    except ValueError as error:
+        raise InputError(f"Points must be numbers in an array of shape (n, 2) or (n, 3): {error}") from error
     if len(shape) != 2 or shape[1] not in (2, 3) or not shape[0]:
         raise InputError(f"Points must have shape (n, 2) or (n, 3), with n at least 1, not {shape}.")
     array = as_points(points, shape[1])

@@ -119,3 +119,10 @@ def test_another_ellipsoid_and_a_pickled_copy():
 def test_metres_are_not_taken_for_degrees():
     with pytest.raises(ShapeError, match="not longitude, latitude"):
         ff.Domain(box(0, 0, 500, 500), geographic=True)
+
+
+def test_a_flat_domain_is_not_passed_off_as_geographic():
+    box = shapely.box(0, 0, 10, 80)
+    with pytest.raises(ff.FemFlowError, match="flat already"):
+        ff.Domain(ff.Domain(box), geographic=True)
+    assert ff.Domain(ff.Domain(box, geographic=True), geographic=True).geographic

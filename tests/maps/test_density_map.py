@@ -75,3 +75,10 @@ def test_a_domain_with_a_hole_far_from_the_origin_and_a_saved_copy(tmp_path):
 def test_bad_densities_and_tolerances_are_refused(density, tolerance, error, message):
     with pytest.raises(error, match=message):
         ff.density_map(unit(2), density, tolerance)
+
+
+def test_samples_of_a_density_map_have_its_density_or_are_refused():
+    g = ff.density_map(ff.Domain([(0, 0), (1, 0), (1, 1), (0, 1)]), lambda p: p[:, 0], tolerance=0.05)
+    assert ff.sample(g, 20_000, rng=0)[:, 0].mean() == pytest.approx(2 / 3, abs=0.01)
+    with pytest.raises(ff.FemFlowError, match="density itself"):
+        ff.sample(g, 100, "blue-noise")

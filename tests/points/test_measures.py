@@ -49,3 +49,16 @@ def test_bad_sets_are_named():
         spectrum([[0.5, 0.5], [3, 3]])
     with pytest.raises(InputError, match="at least 7"):
         bond_order(np.full((3, 2), 0.5))
+
+
+@pytest.mark.parametrize(
+    ("points", "options", "message"),
+    [
+        ([[0.1, 0.2], [0.3]], {}, "array of shape"),
+        ([[0.1, 0.2]], {"limit": None}, "positive frequency"),
+        ([[0.1, 0.2]], {"body": "square"}, "not a str"),
+    ],
+)
+def test_a_spectrum_names_the_argument_that_is_wrong(points, options, message):
+    with pytest.raises(ff.FemFlowError, match=message):
+        ff.spectrum(points, **options)
