@@ -82,7 +82,7 @@ def copies(simplices: Ints) -> tuple[Ints, Bools]:
     """An order that puts simplices with the same corners together, and whether each in it is the first of its kind."""
     corners = np.sort(simplices, axis=1)
     order = np.lexsort(corners.T)
-    return order, np.diff(corners[order], axis=0, prepend=-1).any(axis=1)
+    return order, np.asarray(np.diff(corners[order], axis=0, prepend=-1).any(axis=1))
 
 
 def ranks(counts: Ints) -> Ints:
