@@ -36,7 +36,7 @@ class StretchBound:
         east = unit(np.cross(np.cross(a, b - a), a))
         plane = np.stack([east, np.cross(a, east)], axis=1)
         lambert = unit((corners[:, 1:] - a[:, None]) @ plane.transpose(0, 2, 1)) * edges[:, :0:-1, None]
-        self._flatten: Floats = np.linalg.inv(lambert.swapaxes(1, 2))
+        self._flatten = np.asarray(np.linalg.inv(lambert.swapaxes(1, 2)), np.float64)
         height = determinants(corners) / np.linalg.norm(np.cross(b, c - b), axis=1)
         bend = 3 * (sphere.areas / height) ** 2
         self._bent = spectral_norms(self._flatten) * bend / (1 - bend)
