@@ -45,7 +45,9 @@ class CorrectedLeg:
     shift: Shift
 
     @classmethod
-    def of(cls, source: Mesh, target: Mesh, fluxes: Floats, gates: Floats | None = None) -> CorrectedLeg:
+    def of(cls, source: Mesh, target: Mesh, fluxes: Floats | None = None, gates: Floats | None = None) -> CorrectedLeg:
+        """With no `fluxes`, the cells must have the right volumes already."""
+        fluxes = np.zeros(len(target.topology.inner_sides)) if fluxes is None else fluxes
         if gates is None:
             gates = gates_between(target.topology, target.points[target.cells], source.volumes, fluxes)
         return cls(source, target, Shift(target.topology, source.volumes, fluxes, gates))

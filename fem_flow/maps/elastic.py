@@ -6,10 +6,9 @@ makes them exact. Both are affine on finitely many pieces, so the Lipschitz cons
 
 from __future__ import annotations
 
+from contextlib import suppress
 from functools import cached_property
 from math import prod
-
-import numpy as np
 
 from fem_flow.core.arrays import Floats, frozen
 from fem_flow.core.errors import ConvergenceError, InputError
@@ -21,6 +20,7 @@ from fem_flow.maps.correction import exact_leg
 from fem_flow.maps.corrector import CorrectedLeg
 from fem_flow.paths.choice import as_path
 from fem_flow.paths.embedding import Embedding
+from fem_flow.paths.fan import square_fans
 from fem_flow.paths.path import DomainPath
 from fem_flow.paths.planar import in_disk, in_rectangle
 from fem_flow.paths.rounding import in_ball
@@ -71,24 +71,27 @@ def elastic_map(domain_or_path: Domain | DomainPath, cells: int | None = None, r
     if path and given_start:
         legs = [exact_leg(Embedding(stage.mesh(-1), stage.positions[0], Pins)) for stage in path.stages]
         return ElasticMap.of(path.reference, domain, path.frame, legs)
-    leg = _leg_from_convex(domain, path, cells, reference)
-    corner = domain.frame.scale * leg.source.points.max(axis=0)
+    legs = _legs_from_convex(domain, path, cells, reference == "box")
+    corner = domain.frame.scale * legs[0].source.points.max(axis=0)
     body = Box(-corner, corner) if reference == "box" else Ball.of_volume(domain.dim, domain.volume)
-    return ElasticMap.of(body, domain, domain.frame, [leg], leg.stretches[0].max())
+    return ElasticMap.of(body, domain, domain.frame, legs, legs[-1].stretches[0].max())
 
 
-def _leg_from_convex(domain: Domain, path: DomainPath | None, cells: int | None, reference: str) -> CorrectedLeg:
+def _legs_from_convex(domain: Domain, path: DomainPath | None, cells: int | None, box: bool) -> list[CorrectedLeg]:
+    """In the plane, what Newton's method cannot reach in double precision is reached by a closed form."""
     try:
         if path:
             embedding, levels = Embedding(path.stages[0].mesh(-1), path.stages[0].positions[0], Sphere), 0
         else:
             mesh, levels = coarse_mesh(domain, cells)
             embedding = in_disk(mesh) if domain.dim == 2 else in_ball(mesh)
-        return exact_leg(in_rectangle(embedding) if reference == "box" else embedding, levels)
-    except ConvergenceError as error:
+        if box:
+            with suppress(ConvergenceError):
+                return [exact_leg(in_rectangle(embedding), levels)]
+        leg = exact_leg(embedding, levels)
+    except ConvergenceError:
         if domain.dim == 3:
             raise
-        if reference == "box":
-            raise ConvergenceError('This shape is too extreme for a box. Use reference="ball".') from error
-    tree = TreeLayout(domain.simplices)
-    return CorrectedLeg.of(tree.layout, tree.mesh, np.zeros(len(tree.mesh.topology.inner_sides)))
+        tree = TreeLayout(domain.simplices)
+        leg = CorrectedLeg.of(tree.layout, tree.mesh)
+    return [CorrectedLeg.of(*square_fans(leg.source)), leg] if box else [leg]

@@ -51,7 +51,7 @@ def nearest_rotation(mesh: Mesh, target: Mesh) -> Floats:
 
 
 def stage_through(target: Mesh, frames: list[Floats]) -> Stage:
-    """The path through these positions, from a mesh inscribed in a sphere about the origin to a rigid copy of the target.
+    """The path through these positions, from one that is star-shaped about the origin to a copy of the target.
 
     Rigid rotation between neighbours is taken out, since a potential flow could follow it only by shearing.
     """
@@ -66,7 +66,7 @@ def stage_through(target: Mesh, frames: list[Floats]) -> Stage:
 
 
 def _unturned(target: Mesh, frames: list[Floats]) -> list[Mesh]:
-    """The frames, scaled and each turned to its successor. Where that makes the way between two unsafe, it is halved."""
+    """The frames, scaled and each turned to its successor. A step that this makes unsafe is halved."""
     meshes, centre = [target], np.zeros(target.dim)
     *pending, last = frames
     while pending:

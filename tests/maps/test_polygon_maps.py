@@ -1,0 +1,145 @@
+"""Both maps from the ball, on polygons."""
+
+import pickle
+from functools import cache
+
+import numpy as np
+import pytest
+import shapely
+from motions import ELL, circle
+from random_shapes import KINDS, random_polygon
+from soundness import faults, reference_points
+
+import fem_flow as ff
+from fem_flow.core.errors import InputError, LimitError, OutsideError, ShapeError
+from fem_flow.fem.eigen import lipschitz_lower_bound
+
+FRAME = shapely.box(0, 0, 3, 2) - shapely.Point(1, 1).buffer(0.5, quad_segs=4) - shapely.box(2, 0.5, 2.5, 1)
+BUILDERS = {
+    "potential": ff.potential_map,
+    "elastic": ff.elastic_map,
+    "box": lambda domain, cells=None: ff.elastic_map(domain, cells, reference="box"),
+}
+every_map = pytest.mark.parametrize("kind", BUILDERS)
+
+
+@cache
+def on_frame(kind):
+    return BUILDERS[kind](ff.Domain(FRAME), 600)
+
+
+@pytest.mark.parametrize("seed", range(2 * len(KINDS)))
+@pytest.mark.parametrize("kind", ["potential", "elastic"])
+def test_maps_onto_random_polygons_are_sound(kind, seed):
+    polygon = random_polygon(seed)
+    assert faults(BUILDERS[kind](ff.Domain(polygon), 300), polygon) == []
+
+
+@every_map
+def test_a_needle_too_fine_for_newtons_method_is_mapped_all_the_same(kind):
+    polygon = random_polygon(150)
+    assert faults(BUILDERS[kind](ff.Domain(polygon), 300), polygon) == []
+
+
+@every_map
+def test_holes_are_reached_through_slits(kind):
+    assert faults(on_frame(kind), FRAME) == []
+    assert not on_frame(kind).one_to_one
+
+
+@every_map
+def test_the_jacobian_matches_differences(kind):
+    g = on_frame(kind)
+    x = 0.999 * reference_points(g, 10)
+    differences = np.stack([g(x + 1e-7 * e) - g(x - 1e-7 * e) for e in np.eye(2)], axis=2) / 2e-7
+    assert np.quantile(abs(differences - g.jacobian(x)).max(axis=(1, 2)), 0.95) < 1e-6
+
+
+@every_map
+def test_boundary_points_are_inside_and_others_are_counted(kind):
+    g = on_frame(kind)
+    corners = shapely.get_coordinates(FRAME)
+    assert g.reference.contains(g.inverse(corners)).all()
+    rim = g.reference.from_unit_cube(np.column_stack([np.ones(50), np.linspace(0, 1, 50)]))
+    assert g.domain.contains(g(np.vstack([rim, [0, 0]]))).all()
+    with pytest.raises(OutsideError, match=r"2 of 3 points .* reference; the first is row 1"):
+        g([(0, 0), (9, 0), (np.nan, 0)])
+    with pytest.raises(OutsideError, match=r"1 of 1 points .* domain"):
+        g.inverse([1, 1])
+    assert g(np.empty((0, 2))).shape == (0, 2)
+
+
+@every_map
+def test_results_depend_on_neither_threads_nor_pickling(kind, monkeypatch):
+    g = on_frame(kind)
+    x = reference_points(g, 16)
+    monkeypatch.setenv("FEM_FLOW_THREADS", "3")
+    expected = g(x)
+    monkeypatch.setenv("FEM_FLOW_THREADS", "1")
+    np.testing.assert_array_equal(pickle.loads(pickle.dumps(g))(x), expected)
+
+
+@pytest.mark.parametrize("kind", ["potential", "elastic"])
+def test_a_large_mesh_is_reached_by_quartering(kind):
+    g = BUILDERS[kind](ff.Domain(ELL), 10_000)
+    assert 8_000 < len(g.mesh.cells) < 14_000
+    assert faults(g, shapely.Polygon(ELL)) == []
+    x = reference_points(g, 15)
+    np.testing.assert_array_equal(g(x)[:100], g(x[:100]))  # the first call sorts its points
+
+
+@pytest.mark.parametrize("aspect", [1, 4])
+def test_an_ellipse_gets_the_least_possible_stretch(aspect):
+    g = ff.elastic_map(ff.Domain(circle(256) * [aspect, 1]))
+    assert aspect**0.5 <= g.lipschitz <= 1.08 * aspect**0.5  # the diameter grows by √aspect, and an affine map does it
+    assert g.one_to_one
+    assert g.seam == 0
+
+
+def test_a_rectangle_is_its_own_box():
+    g = ff.elastic_map(ff.Domain(shapely.affinity.rotate(shapely.box(0, 0, 9, 1), 30)), 500, reference="box")
+    np.testing.assert_allclose(g.reference.sides, [9, 1], rtol=0.01)
+    assert g.lipschitz < 1.02
+
+
+@pytest.mark.parametrize("name", ["horseshoe", "dumbbell"])
+def test_the_lipschitz_constant_is_attained_and_near_the_least(name):
+    g = ff.elastic_map(ff.read_domain(f"meshes/{name}.geo"))
+    seen = np.linalg.norm(g.jacobian(reference_points(g, 17)), 2, axis=(1, 2)).max()
+    assert 0.85 * g.lipschitz < seen <= g.lipschitz
+    assert 1 <= g.lipschitz / lipschitz_lower_bound(g.domain) < 1.6
+
+
+def test_the_elastic_map_reuses_a_path():
+    path = ff.DomainPath.from_target(ff.Domain(ELL), 500)
+    assert faults(ff.elastic_map(path), shapely.Polygon(ELL)) == []
+
+
+def test_the_elastic_map_of_a_given_path_starts_from_its_first_domain():
+    path = ff.DomainPath.from_boundary(lambda t: circle() * [1 + t, 1 / (1 + t)], steps=4, cells=300)
+    g, x = ff.elastic_map(path), 0.9 * circle(7)
+    np.testing.assert_allclose(g(x), x * [2, 0.5], atol=1e-2)
+    assert g.lipschitz == pytest.approx(2, rel=0.05)
+
+
+def test_the_flow_stops_part_way_and_keeps_area_there():
+    g = on_frame("potential")
+    x, times = 0.99 * reference_points(g, 9), g.path.times
+    inside_a_slab = (times[5] + times[6]) / 2
+    columns = [g(x + 1e-7 * e, inside_a_slab) - g(x - 1e-7 * e, inside_a_slab) for e in np.eye(2)]
+    assert np.quantile(abs(np.linalg.det(np.stack(columns, axis=2) / 2e-7) - 1), 0.9) < 1e-6
+    frames = list(g.trajectories(x))
+    assert len(frames) == len(times)
+    np.testing.assert_allclose(frames[6], g(x, times[6]), atol=1e-10)
+    np.testing.assert_allclose(frames[6], g(x, times[6] - 1e-10), atol=1e-6)
+    np.testing.assert_allclose(frames[-1], g(x), atol=1e-9)
+
+
+@every_map
+def test_bad_arguments_are_refused(kind):
+    with pytest.raises(ShapeError, match=r"domain\.parts"):
+        BUILDERS[kind](ff.Domain(shapely.box(0, 0, 1, 1) | shapely.box(2, 0, 3, 1)))
+    with pytest.raises(LimitError):
+        BUILDERS[kind](ff.Domain(ELL), 10**9)
+    with pytest.raises(InputError, match="shape"):
+        on_frame(kind)(np.zeros((4, 3)))

@@ -1,0 +1,91 @@
+"""Both maps from the ball, on solids."""
+
+from functools import cache
+
+import numpy as np
+import pytest
+import trimesh
+from soundness import reference_points
+
+import fem_flow as ff
+from fem_flow.core.errors import InputError, ShapeError
+from fem_flow.geometry.barycentric import place
+from fem_flow.maps.spherical import polar
+
+both = pytest.mark.parametrize("build", [ff.potential_map, ff.elastic_map])
+
+
+@cache
+def banana():
+    surface = trimesh.creation.icosphere(2)
+    x, y, z = (surface.vertices * [2, 0.6, 0.5]).T
+    return trimesh.Trimesh(np.column_stack([x + 10, y + 0.4 * x**2, z]), surface.faces)
+
+
+@cache
+def on_banana(build):
+    return build(ff.Domain(banana()), 1500)
+
+
+@both
+def test_the_map_is_exact_and_invertible(build):
+    g = on_banana(build)
+    x = 0.999 * reference_points(g, 11)
+    differences = np.stack([g(x + 1e-7 * e) - g(x - 1e-7 * e) for e in np.eye(3)], axis=2) / 2e-7
+    assert np.quantile(abs(differences - g.jacobian(x)).max(axis=(1, 2)), 0.9) < 1e-6
+    assert np.quantile(abs(np.linalg.det(g.jacobian(x)) - 1), 0.99) < 1e-9
+    assert np.quantile(abs(g.inverse(g(x)) - x), 0.999) < 1e-9
+
+
+@both
+def test_the_image_has_the_solids_own_moments(build):
+    g, solid = on_banana(build), banana()
+    y, inertia = g(reference_points(g, 16)), solid.moment_inertia / solid.volume
+    assert g.reference.volume == pytest.approx(solid.volume, rel=1e-12)
+    assert g.domain.contains(y).all()
+    np.testing.assert_allclose(y.mean(axis=0), solid.center_mass, atol=3e-3)
+    np.testing.assert_allclose(np.cov(y.T), np.trace(inertia) / 2 * np.eye(3) - inertia, atol=4e-3)
+
+
+@both
+def test_the_centre_and_the_boundary_are_mapped(build):
+    g = on_banana(build)
+    special = np.vstack([np.zeros(3), g.reference.radius * np.eye(3), -g.reference.radius * np.eye(3)])
+    assert g.domain.contains(g(special)).all()
+    assert np.isfinite(g.jacobian(special)).all()
+    assert g.reference.contains(g.inverse(banana().vertices)).all()
+
+
+def test_the_continuous_map_takes_the_sphere_to_the_surface():
+    g = on_banana(ff.elastic_map)
+    np.testing.assert_allclose(np.linalg.norm(g.inverse(banana().vertices), axis=1), g.reference.radius, rtol=1e-9)
+
+
+def test_the_bounds_hold_for_the_map_and_its_inverse():
+    g = on_banana(ff.elastic_map)
+    singular = np.linalg.svd(g.jacobian(reference_points(g, 15)), compute_uv=False)
+    assert singular.max() <= g.lipschitz < 3 * singular.max()
+    assert 1 / singular.min() <= g.inverse_lipschitz
+    assert 0 < g.seam < 0.01 * g.domain.volume ** (1 / 3)
+
+
+def test_the_seam_bounds_the_distance_to_the_continuous_cone_map():
+    cone = on_banana(ff.elastic_map).cone
+    directions = polar(np.random.default_rng(0).normal(size=(20_000, 3)), np.inf)[1]
+    triangles = cone._from_sphere(directions)
+    central = np.linalg.solve(cone._sphere.corners[triangles].swapaxes(1, 2), directions[..., None])[..., 0]
+    central /= central.sum(axis=1, keepdims=True)
+    cone._shift.carry(triangles, central)
+    gaps = np.linalg.norm(place(cone._surface, triangles, central) - cone.forward(cone.radius * directions), axis=1)
+    assert cone.seam / 30 < gaps.max() <= cone.seam
+
+
+@both
+def test_a_solid_with_a_handle_is_refused(build):
+    with pytest.raises(ShapeError, match=r"genus 1.*ball_walk"):
+        build(ff.Domain(trimesh.creation.torus(1, 0.3, 12, 8)))
+
+
+def test_a_solid_has_no_box():
+    with pytest.raises(InputError, match="planar"):
+        ff.elastic_map(ff.Domain(banana()), reference="box")
