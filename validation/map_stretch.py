@@ -37,7 +37,7 @@ for file in dict.fromkeys([study.shape, *sorted(MESHES.glob("*.geo"))]):
     ff.write_map_mesh(study.file(f"{file.stem}.vtu"), g)
 study.table(
     "The elastic map from the ball: build time with meshing; a lower bound for any map; its own bound L; the largest "
-    "and 99th-percentile stretch seen; its seam over the shape's size. Then L from the box, the potential map's stretch "
+    "and 99th-percentile stretch seen; its seam over the shape's size. Then L from the box, the flow's stretch "
     "quantiles, and the 99th percentile of the error in det J for the worse of the two maps.",
     rows,
 )

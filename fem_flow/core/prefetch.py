@@ -11,7 +11,7 @@ AHEAD = 12  # points: far enough to cover a fetch from the last cache level
 
 
 @intrinsic
-def prefetch(_: Any, table: Any, row: Any, lines: Any) -> Any:
+def _prefetch(_: Any, table: Any, row: Any, lines: Any) -> Any:
     """Fetch this many cache lines from the start of `table[row]`. A row past either end does no harm."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
@@ -25,3 +25,6 @@ def prefetch(_: Any, table: Any, row: Any, lines: Any) -> Any:
             builder.call(hint, [cgutils.pointer_add(builder, start, 64 * line), word(0), word(3), word(1)])
 
     return (types.void(table, row, lines), generate) if isinstance(lines, types.IntegerLiteral) else None
+
+
+prefetch: Any = _prefetch  # kernels call it without the typing context

@@ -26,4 +26,4 @@ class Pattern:
 
     def vector(self, elements: Floats) -> Floats:
         """The sum of element vectors (elements, k)."""
-        return np.bincount(self.unknowns.ravel() + 1, elements.ravel(), self.size + 1)[1:]
+        return np.bincount(self.unknowns.ravel() + 1, elements.ravel(), self.size + 1)[1:].astype(float, copy=False)

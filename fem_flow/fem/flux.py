@@ -81,7 +81,7 @@ class NeumannFlow:
         load = np.bincount(self._topology.boundary.ravel(), np.repeat(outflows / mesh.dim, mesh.dim), size)
         load -= np.bincount(mesh.cells.ravel(), np.repeat(np.zeros(len(mesh.cells)) + sources, corners) / corners)
         self._poisson.factor(mesh)
-        return self._poisson.solve(np.zeros(1), load)
+        return self._poisson.solve(np.zeros(1), load.astype(float))
 
     def __call__(self, mesh: Mesh, outflows: Floats, sources: Floats | float = 0.0) -> Floats:
         """Fluxes through the interior faces."""

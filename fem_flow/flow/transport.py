@@ -137,7 +137,7 @@ def _carry(
 
 
 @inline
-def _at(row: int, dim: int, column: int) -> int:
+def _at(row: int, dim: int, column: int) -> np.uint64:
     """An index into a flattened table. Unsigned, it needs no test for counting from the end."""
     return np.uint64(row) * np.uint64(dim + 1) + np.uint64(column)
 

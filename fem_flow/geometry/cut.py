@@ -53,7 +53,7 @@ def slit_holes(mesh: Mesh) -> Mesh:
     loops = loop_of[source[edges]]
     bridges = np.flatnonzero(loops[:, 0] != loops[:, 1])
     joined = DisjointSet(np.unique(loop_of[rim]))
-    slits = []
+    slits: list[tuple[int, int]] = []
     for bridge in bridges[np.argsort((distance[edges].sum(axis=1) + lengths)[bridges])]:
         if joined.merge(*loops[bridge]):
             path = list(edges[bridge])

@@ -158,10 +158,10 @@ def _locate(
         ranges[n, 0], ranges[n, 1], ranges[n, 2], cells[n], pending[count] = begin, begin, end, -1, n
         count = np.uint32(count + (begin < end))
     while count:  # each pass tries one more cell for the points that have none yet
-        left = np.uint32(0)
+        left, last = np.uint32(0), int(count) - 1
         for m in range(count):
-            prefetch(listed, ranges[pending[min(m + 2 * AHEAD, count - 1)], 1], 1)
-            prefetch(records, listed[ranges[pending[min(m + AHEAD, count - 1)], 1]], 2)
+            prefetch(listed, ranges[pending[min(m + 2 * AHEAD, last)], 1], 1)
+            prefetch(records, listed[ranges[pending[min(m + AHEAD, last)], 1]], 2)
             row = pending[m]
             cell = listed[ranges[row, 1]]
             holds = _weigh(axes, records, cell, points, row, weights) >= 0

@@ -90,7 +90,7 @@ class Mesh:
     @property
     def vertex_volumes(self) -> Floats:
         """Each cell's volume, shared equally among its vertices."""
-        return np.bincount(self.cells.ravel(), np.repeat(self.volumes / (self.dim + 1), self.dim + 1))
+        return np.bincount(self.cells.ravel(), np.repeat(self.volumes / (self.dim + 1), self.dim + 1)).astype(float)
 
     @property
     def centres(self) -> Floats:

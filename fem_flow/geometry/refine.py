@@ -61,7 +61,7 @@ def edges_to_bisect(mesh: Mesh, marked: Bools | Ints) -> Bools:
     chosen = np.zeros(len(mesh.topology.edges), bool)
     while not chosen[longest[marked]].all():
         chosen[longest[marked]] = True
-        marked = chosen[edges].any(axis=1)
+        marked = np.flatnonzero(chosen[edges].any(axis=1))
     return chosen
 
 

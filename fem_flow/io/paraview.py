@@ -15,7 +15,7 @@ from fem_flow.fem.flux import potential_flow
 from fem_flow.geometry.barycentric import place
 from fem_flow.geometry.frame import Frame
 from fem_flow.geometry.mesh import Mesh, spectral_norms
-from fem_flow.maps.chain import ChainMap
+from fem_flow.maps.chain import ChainMap, require_mesh
 from fem_flow.maps.potential import PotentialMap
 from fem_flow.maps.snapshot import Snapshot, flow_fields
 
@@ -55,11 +55,15 @@ def write_flow(folder: Path, maps: Sequence[PotentialMap]) -> None:
 
 def write_map_mesh(file: PathLike, g: ChainMap) -> None:
     """The domain's mesh as .vtu, with the map's stretch in each cell and each vertex's place in the reference."""
+    require_mesh(g)
     mesh, frame = g.mesh, g.frame
     stretch = getattr(g, "stretch", None)
     if stretch is None:  # a flow's stretch has no bound in a cell, so take it at the centre
         stretch = spectral_norms(g.jacobian(g.inverse(frame.to_user(mesh.centres))))
-    data = {"reference": frame.scale * g.reference_mesh.points}
+    if len(g.legs) == 1:
+        data = {"reference": g.reference_frame.to_user(g.reference_mesh.points)}
+    else:  # the reference has a mesh of its own
+        data = {"reference": g.inverse(frame.to_user(mesh.points))}
     with atomic_path(file) as draft:
         _write(draft, [_mesh_piece(mesh, frame, data, {"stretch": stretch})])
 

@@ -18,7 +18,7 @@ from fem_flow.geometry.frame import Frame
 from fem_flow.geometry.mesh import Mesh
 from fem_flow.io.checkerboard import Origins, draw_checkerboard
 from fem_flow.io.view import INK, View
-from fem_flow.maps.chain import ChainMap
+from fem_flow.maps.chain import ChainMap, require_mesh
 from fem_flow.maps.snapshot import Snapshot
 
 PICTURE_SUFFIXES = (".png", ".svg", ".pdf")
@@ -48,11 +48,12 @@ def write_overview(file: PathLike, domain: Domain, maps: Sequence[ChainMap], sam
 
 def write_map_picture(file: PathLike, g: ChainMap) -> None:
     """A checkerboard on the reference, and its image."""
+    require_mesh(g)
     view, frame = _view(g.domain), g.frame
 
     def unmoved(points: Floats) -> Floats:
         inner = frame.to_inner(points)
-        return np.where(g.reference.contains(frame.scale * inner)[:, None], inner, np.nan)
+        return np.where(g.reference.contains(g.reference_frame.to_user(inner))[:, None], inner, np.nan)
 
     boards: list[Board] = [[(_boundary(view, frame, g.reference_mesh), unmoved)], [_seen(view, Snapshot.of(g))]]
     sheet = _Sheet(view, list(map(_facets, boards)), rows=1, pixels=660)

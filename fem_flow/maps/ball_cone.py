@@ -97,4 +97,4 @@ class BallCone:
 
     @cached_property
     def _unplace(self) -> Floats:
-        return np.linalg.inv(self._corners.swapaxes(1, 2))
+        return np.linalg.inv(self._corners.swapaxes(1, 2)).astype(float, copy=False)

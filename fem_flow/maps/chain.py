@@ -10,6 +10,7 @@ from typing import Any, ClassVar, Protocol, Self
 import numpy as np
 
 from fem_flow.core.arrays import Floats, Ints
+from fem_flow.core.errors import InputError
 from fem_flow.geometry.barycentric import place, place_tangents
 from fem_flow.geometry.bodies import Ball, Box
 from fem_flow.geometry.domain import Domain
@@ -86,9 +87,13 @@ class ChainMap(Map):
         return self.dim == 3 or len(self.mesh.cells) > 6_000
 
     @cached_property
+    def reference_frame(self) -> Frame:
+        """That of `reference_mesh`."""
+        return self.frame if isinstance(self.reference, Domain) else Frame.centred(self.dim, self.frame.scale)
+
+    @property
     def _frames(self) -> tuple[Frame, Frame]:
-        own = isinstance(self.reference, Domain)
-        return self.frame if own else Frame.centred(self.dim, self.frame.scale), self.frame
+        return self.reference_frame, self.frame
 
     def _forward(self, points: Floats, legs: Sequence[Leg] | None = None) -> Floats:
         slack = self._frames[0].slack
@@ -109,7 +114,7 @@ class ChainMap(Map):
         return self.cone.inverse(points, slack) if self.cone else points
 
     def _jacobian(self, points: Floats) -> Floats:
-        slack, jacobians = self._frames[0].slack, None
+        slack, jacobians = self._frames[0].slack, np.eye(self.dim)
         if self.cone:
             points, jacobians = self.cone.forward(points, slack), self.cone.jacobian(points, slack)
         for leg in self.legs:
@@ -117,8 +122,7 @@ class ChainMap(Map):
             tangents = leg.source.gradients.take(cells, axis=0)
             leg.carry(cells, weights, tangents=tangents)
             points, slack = place(leg.target, cells, weights), MAX_SLACK
-            own = place_tangents(leg.target, cells, tangents)
-            jacobians = own if jacobians is None else own @ jacobians
+            jacobians = place_tangents(leg.target, cells, tangents) @ jacobians
         return jacobians
 
     def _to_arrays(self) -> Arrays:
@@ -138,3 +142,8 @@ class ChainMap(Map):
         domain, frame = Domain.from_arrays(arrays["domain"]), Frame.from_arrays(arrays["frame"])
         cone = cone_from_arrays(arrays["cone"]) if body == "ball" else None
         return cls(BODIES[body].from_arrays(reference), domain, frame, legs, cone)
+
+
+def require_mesh(g: object) -> None:
+    if not isinstance(g, ChainMap):
+        raise InputError(f"This needs an elastic map or an order-1 potential map, not a {type(g).__name__}.")

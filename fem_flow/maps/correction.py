@@ -22,7 +22,7 @@ Result = tuple[CorrectedLeg, Embedding]
 
 def exact_leg(embedding: Embedding, levels: int = 0) -> CorrectedLeg:
     """Improve an embedding, quarter its cells `levels` times, and correct its volumes."""
-    found = []
+    found: list[Result] = []
     for rival, shear in sharpened(embedding):
         if found and _stretch(found[0]) <= NEAR_ENOUGH * rival.strain.stretch.max():
             break

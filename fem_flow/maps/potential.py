@@ -16,6 +16,7 @@ from fem_flow.core.progress import report
 from fem_flow.fem.flux import potential_flow, swept_volumes
 from fem_flow.flow.transport import Transport
 from fem_flow.geometry.barycentric import place
+from fem_flow.geometry.bodies import Ball
 from fem_flow.geometry.domain import Domain
 from fem_flow.geometry.locate import MAX_SLACK
 from fem_flow.geometry.mesh import Mesh
@@ -110,6 +111,7 @@ class PotentialMap(ChainMap):
 
     kind = "potential"
     leg_type = FlowLeg
+    reference: Ball | Domain
 
     @property
     def path(self) -> DomainPath:

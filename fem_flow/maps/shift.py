@@ -50,8 +50,8 @@ class Shift:
         """Move points, given by cells and barycentric weights, in place, and the weights' derivatives with them."""
         dim, sectors = self.topology.dim, self._sectors[backward]
         pieces = _classify(axes(dim), sectors, self._gates, cells, weights)
-        for column in range(0 if tangents is None else tangents.shape[2]):
-            self._carry_column(sectors, cells, pieces, tangents, column)
+        if tangents is not None:
+            self._carry_tangents(sectors, cells, pieces, tangents)
         _slide(axes(dim), sectors, self._gates, self.topology.neighbours, self.topology.slots, cells, pieces, weights)
 
     def pieces(self, gradients: Floats) -> Iterator[tuple[Ints, Ints, Floats]]:
@@ -61,16 +61,16 @@ class Shift:
             chosen: Bools = sectors[:, FLUX, face] > 0 if crosses else np.ones(len(sectors), bool)
             cells = np.flatnonzero(chosen).astype(np.int32)
             pieces, tangents = np.tile(np.array([face, vertex, crosses], np.uint8), (len(cells), 1)), gradients[cells]
-            for column in range(tangents.shape[2]):
-                self._carry_column(sectors, cells, pieces, tangents, column)
+            self._carry_tangents(sectors, cells, pieces, tangents)
             yield cells, self.topology.neighbours[cells, face] if crosses else cells, tangents
 
-    def _carry_column(self, sectors: Floats, cells: Ints, pieces: Ints, tangents: Floats, column: int) -> None:
+    def _carry_tangents(self, sectors: Floats, cells: Ints, pieces: Ints, tangents: Floats) -> None:
         # Each piece is linear in λ, so derivatives move just as weights do.
-        topology, vectors = self.topology, tangents[:, :, column].copy()
-        links = topology.neighbours, topology.slots
-        _slide(axes(topology.dim), sectors, self._gates, *links, cells.copy(), pieces, vectors)
-        tangents[:, :, column] = vectors
+        tables = axes(self.topology.dim), sectors, self._gates, self.topology.neighbours, self.topology.slots
+        for column in range(tangents.shape[2]):
+            vectors = tangents[:, :, column].copy()
+            _slide(*tables, cells.copy(), pieces, vectors)
+            tangents[:, :, column] = vectors
 
 
 APEX, NEW_APEX, BEFORE, AFTER, FLUX = range(5)

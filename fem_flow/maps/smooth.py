@@ -38,7 +38,7 @@ FROM_TARGET = (
 )
 
 
-def smooth_potential_map(path: DomainPath, order: int) -> SmoothMap:
+def smooth_potential_map(path: DomainPath | Domain, order: int) -> SmoothMap:
     """The flow along a path from `from_boundary` or `from_dirichlet`, of order 2 or 3 in 2D and order 2 in 3D."""
     if not (isinstance(path, DomainPath) and isinstance(path.reference, Domain)):
         raise InputError(FROM_TARGET)

@@ -18,6 +18,7 @@ import numpy as np
 
 from fem_flow.core.arrays import Floats
 from fem_flow.core.compiled import axes
+from fem_flow.core.errors import ConvergenceError
 from fem_flow.fem.assembly import Pattern
 from fem_flow.geometry.mesh import Mesh
 from fem_flow.paths import strain
@@ -102,6 +103,8 @@ class Elasticity:
         """Of `value`: the gradient (vertices, dim), and a positive Hessian as the dim × dim blocks of `pattern`."""
         dim, q, k = self.rest.dim, self.shear, self.bulk
         distortion, swelling = self._arguments(state)
+        if not abs(distortion).max() + abs(swelling).max() < 600:
+            raise ConvergenceError("The embedding's energy overflows: some cells are flat to round-off.")
         cosh, sinh = np.cosh(distortion), np.sinh(distortion)
         shape, slope = cosh.sum(axis=0), q * (sinh - sinh.mean(axis=0))
         size, growth = self.weights * np.cosh(swelling), self.weights * k * np.sinh(swelling)

@@ -22,7 +22,6 @@ def square_fans(star: Mesh) -> tuple[Mesh, Mesh]:
     corners = np.array([1 - 1j, 1 + 1j, -1 + 1j, -1 - 1j, 1 - 1j]) * np.sqrt(star.volume) / 2
     rim = np.arange(len(shares))
     topology = Topology(np.column_stack([np.full_like(rim, len(rim)), rim, np.roll(rim, -1)]))
-    square, polygon = (
-        np.append(np.interp(shares, *curve), 0) for curve in ((QUARTERS, corners), (swept, ring @ [1, 1j]))
-    )
+    curves = (QUARTERS, corners), (swept, ring @ [1, 1j])
+    square, polygon = (np.append(np.interp(shares, *curve), 0) for curve in curves)
     return Mesh(square.view(float).reshape(-1, 2), topology), Mesh(polygon.view(float).reshape(-1, 2), topology)

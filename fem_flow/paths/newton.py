@@ -29,7 +29,7 @@ class Newton:
         self._factor: Cholesky | None = None
         self._scalar = self.matrix(np.arange(len(rows) * rest.dim**2).reshape(-1, rest.dim, rest.dim)).tocsr()
 
-    def matrix(self, blocks: Floats) -> sparse.bsr_array:
+    def matrix(self, blocks: np.ndarray) -> sparse.bsr_array:
         return sparse.bsr_array((blocks, self.pattern.columns, self.pattern.starts))
 
     def inverse(self, points: Floats, gradient: Floats, blocks: Floats, damping: Floats | float = 0.0) -> Solve:

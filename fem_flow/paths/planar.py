@@ -1,8 +1,11 @@
 """Embeddings of a planar mesh in the disk and in a rectangle. Both start from Tutte's, and so never have a fold."""
 
+from contextlib import suppress
+
 import numpy as np
 
 from fem_flow.core.arrays import Floats
+from fem_flow.core.errors import ConvergenceError
 from fem_flow.geometry.cut import boundary_loop, slit_holes
 from fem_flow.geometry.mesh import Mesh
 from fem_flow.geometry.refine import thickened
@@ -14,18 +17,28 @@ from fem_flow.paths.walls import Rectangle, Sphere
 
 # Exponents (q, k) of the energy. The gentle ones undo the start's crushed cells in few steps.
 SCHEDULE = ((0.5, 0.5), (1.0, 1.5), (2.0, 3.0))
+STALLED_ABOVE = 200.0  # a stretch that may be the start's fault
 
 
 def in_disk(mesh: Mesh) -> Embedding:
     """A connected mesh, cut open at its holes, in the disk of the same area."""
     mesh = thickened(slit_holes(mesh))
     loop = boundary_loop(mesh.topology)
-    # Arcs follow the size of the cells along the boundary, not their length: a needle has little area to hold.
-    arcs = np.zeros(len(mesh.points))
-    arcs[mesh.topology.boundary[:, 1]] = np.sqrt(mesh.volumes[np.flatnonzero(mesh.topology.twins < 0) // 3])
-    angles = 2 * np.pi * arcs[loop].cumsum() / arcs.sum()
-    rim = np.sqrt(mesh.volume / np.pi) * np.column_stack([np.cos(angles), np.sin(angles)])
-    disk = Embedding(mesh, convex_combination(mesh, loop, rim), Sphere).relaxed(SCHEDULE)
+    by_size = np.zeros(len(mesh.points))
+    by_size[mesh.topology.boundary[:, 1]] = np.sqrt(mesh.volumes[np.flatnonzero(mesh.topology.twins < 0) // 3])
+    by_length = np.linalg.norm(mesh.points[loop] - mesh.points[np.roll(loop, 1)], axis=1)
+    found: list[Embedding] = []
+    # Arcs by length suit most shapes. A needle is long but has little area to hold, and needs arcs by its cells' size.
+    for arcs in (by_length, by_size[loop]):
+        angles = 2 * np.pi * arcs.cumsum() / arcs.sum()
+        rim = np.sqrt(mesh.volume / np.pi) * np.column_stack([np.cos(angles), np.sin(angles)])
+        with suppress(ConvergenceError):
+            found.append(Embedding(mesh, convex_combination(mesh, loop, rim), Sphere).relaxed(SCHEDULE))
+            if found[-1].strain.stretch.max() < STALLED_ABOVE:
+                break
+    if not found:
+        raise ConvergenceError("Tutte's embedding of this shape has cells that are flat to round-off.")
+    disk = min(found, key=lambda embedding: embedding.strain.stretch.max())
     # Any turn of the disk is as good. The one nearest to the domain is the least surprising.
     return disk.at(Strain.of(mesh, disk.points @ nearest_rotation(mesh.moved(disk.points), mesh)))
 

@@ -62,7 +62,7 @@ def _lengths(embedding: Embedding) -> Floats:
 
 
 def _on_boundary(topology: Topology) -> Bools:
-    return np.isin(topology.edges, topology.boundary_vertices).all(axis=1)
+    return np.logical_and(*np.isin(topology.edges, topology.boundary_vertices).T)
 
 
 def _with_short_arcs(embedding: Embedding) -> Embedding:

@@ -73,7 +73,7 @@ for name, g in ((name, g) for name, g in maps.items() if g):
         times.append(wall_seconds(lambda g=g, x=x: g(x), 3, warm_up=False))
     rows[name] = row | {"two threads": times[1] / times[0]}
 study.table(
-    f"On the {study.shape.stem} unless stated: millions of points a second on one thread, the time of a call with 1 and "
+    f"On the {study.shape.stem} unless stated: millions of points a second on one thread, a call's time for 1 and "
     "100 points, and the gain from a second thread.",
     list(rows.values()),
 )
