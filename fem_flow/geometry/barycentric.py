@@ -15,11 +15,7 @@ def place(mesh: Mesh, cells: Ints, weights: Floats) -> Floats:
 
 def place_tangents(mesh: Mesh, cells: Ints, tangents: Floats) -> Floats:
     """The Jacobians (n, dim, dim) that derivatives of the weights (n, dim + 1, dim) stand for."""
-    # Edge vectors, not vertices, so that the Jacobian in a tiny cell keeps its digits.
-    corners = mesh.points.take(mesh.cells.take(cells, axis=0), axis=0)
-    jacobians = (corners[:, 1:] - corners[:, :1]).transpose(0, 2, 1) @ tangents[:, 1:]
-    jacobians[cells < 0] = np.nan
-    return jacobians
+    return _place_tangents(axes(mesh.dim), mesh.points, mesh.cells, cells, tangents)
 
 
 @kernel
@@ -34,3 +30,18 @@ def _place(axes: Axes, cell_axes: Axes, vertices: Floats, corners: Ints, cells: 
                 total += weights[n, i] * vertices[np.uint64(corners[cell, i]), a]
             points[n, a] = total
     return points
+
+
+@kernel
+def _place_tangents(axes: Axes, vertices: Floats, corners: Ints, cells: Ints, tangents: Floats) -> Floats:
+    dim = len(axes)
+    jacobians = np.empty((len(cells), dim, dim))
+    for n in range(len(cells)):
+        cell = np.uint32(max(cells[n], 0))
+        for a in range(dim):
+            for b in range(dim):
+                total = np.nan if cells[n] < 0 else 0.0
+                for i in range(1, dim + 1):  # by edges, not vertices, so that a tiny cell keeps its digits
+                    total += (vertices[corners[cell, i], a] - vertices[corners[cell, 0], a]) * tangents[n, i, b]
+                jacobians[n, a, b] = total
+    return jacobians

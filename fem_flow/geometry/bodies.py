@@ -162,7 +162,11 @@ class Box:
         return inside
 
     def from_unit_cube(self, u: ArrayLike) -> Floats:
-        return self.lower + self.sides * _cube_points(u, self.dim)
+        cube = _cube_points(u, self.dim)
+        points = np.empty_like(cube)
+        for column, shares, low, side in zip(points.T, cube.T, self.lower, self.sides, strict=True):
+            np.add(side * shares, low, out=column)  # NumPy is slow over a short last axis
+        return points
 
     def to_arrays(self) -> dict[str, np.ndarray]:
         return {"lower": self.lower, "upper": self.upper}

@@ -38,7 +38,7 @@ def spectral_norms(matrices: Floats) -> Floats:
     """The largest singular value of each of a stack of 2×2 or 3×3 matrices, in closed form."""
     if matrices.shape[-1] == 2:
         (a, b), (c, d) = np.moveaxis(matrices, (-2, -1), (0, 1))
-        return (np.hypot(a + d, b - c) + np.hypot(a - d, b + c)) / 2
+        return (np.sqrt((a + d) ** 2 + (b - c) ** 2) + np.sqrt((a - d) ** 2 + (b + c) ** 2)) / 2
     gram = np.swapaxes(matrices, -1, -2).copy() @ matrices
     mean = np.einsum("...ii", gram) / 3
     gram -= mean[..., None, None] * np.eye(3)

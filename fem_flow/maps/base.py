@@ -17,7 +17,7 @@ from fem_flow.geometry.frame import Frame
 from fem_flow.geometry.nearby import nearby_order
 from fem_flow.maps.storage import Arrays, write_arrays
 
-CHUNK = 16_384
+CHUNK = 32_768
 
 
 class Map(ABC):
@@ -84,7 +84,7 @@ class Map(ABC):
                 result[chunk] = to_user(values)
             return len(outside), outside[:1] + chunk.start
 
-        misses = in_chunks(convert, len(given), 16 * CHUNK if sort else CHUNK)
+        misses = in_chunks(convert, len(given), 8 * CHUNK if sort else CHUNK)
         if count := sum(count for count, _ in misses):
             first = next(rows[0] for _, rows in misses if len(rows))
             name = "domain" if inner == self._inverse else "reference"

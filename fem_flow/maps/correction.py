@@ -57,7 +57,8 @@ def _corrected(embedding: Embedding, shear: float) -> Result | None:
         loads.append(most)
         if most < MOST_LOAD:
             found.append((CorrectedLeg.of(source, target, fluxes), embedding))
-            if _stretch(found[-1]) < NEAR_ENOUGH * embedding.strain.stretch.max() or most < 0.05 or len(found) > 4:
+            settled = len(found) > 1 and abs(_stretch(found[-1]) / _stretch(found[-2]) - 1) < 0.002
+            if _stretch(found[-1]) < NEAR_ENOUGH * embedding.strain.stretch.max() or settled or len(found) > 4:
                 break
         elif len(loads) > 8 and min(loads[-6:]) > 0.7 * min(loads[:-6]):
             break

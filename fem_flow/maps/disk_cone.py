@@ -52,8 +52,8 @@ class DiskCone:
         return columns @ np.stack([cos, sin, -sin, cos], axis=1).reshape(-1, 2, 2)
 
     def inverse(self, points: Floats, slack: float = 1e-12) -> Floats:
-        edges = np.searchsorted(self._bearings, np.arctan2(points[:, 1], points[:, 0]), "right") - 1
-        tail, speed = self._pieces[edges].transpose(1, 0, 2)
+        edges = np.searchsorted(self._bearings, np.arctan2(points[:, 1].copy(), points[:, 0].copy()), "right") - 1
+        tail, speed = self._pieces.take(edges, axis=0).transpose(1, 0, 2)
         radii = points[:, 0] * speed[:, 1] - points[:, 1] * speed[:, 0]
         swept = tail[:, 0] * points[:, 1] - tail[:, 1] * points[:, 0]
         angles = self._offset + self._starts[edges] + swept / np.maximum(radii, 1e-300)

@@ -60,7 +60,10 @@ class Shift:
         for (face, vertex), crosses in product(permutations(range(corners), 2), (False, True)):
             chosen: Bools = sectors[:, FLUX, face] > 0 if crosses else np.ones(len(sectors), bool)
             cells = np.flatnonzero(chosen).astype(np.int32)
-            pieces, tangents = np.tile(np.array([face, vertex, crosses], np.uint8), (len(cells), 1)), gradients[cells]
+            pieces, tangents = (
+                np.tile(np.array([face, vertex, crosses], np.uint8), (len(cells), 1)),
+                gradients.take(cells, 0),
+            )
             self._carry_tangents(sectors, cells, pieces, tangents)
             yield cells, self.topology.neighbours[cells, face] if crosses else cells, tangents
 

@@ -25,7 +25,10 @@ class Newton:
         rows = np.repeat(np.arange(pattern.size), np.diff(pattern.starts))
         self._diagonal = np.flatnonzero(rows == pattern.columns)
         self._touched = np.flatnonzero(np.isin(rows, walls.held) | np.isin(pattern.columns, walls.held))
-        self._ends = rows[self._touched], pattern.columns[self._touched]
+        # For each block at a wall, its row and column as places in `held`, or -1.
+        places = np.full(pattern.size, -1)
+        places[walls.held] = np.arange(len(walls.held))
+        self._ends = places[rows[self._touched]], places[pattern.columns[self._touched]]
         self._factor: Cholesky | None = None
         self._scalar = self.matrix(np.arange(len(rows) * rest.dim**2).reshape(-1, rest.dim, rest.dim)).tocsr()
 
@@ -36,21 +39,20 @@ class Newton:
         """From forces to the displacement along the walls that they cause, under this Hessian plus `damping`."""
         dim, held = self.rest.dim, self.walls.held
         identity, normals = np.eye(dim), self.walls.normals(points)
-        along = np.tile(identity, (len(points), 1, 1))
-        along[held] -= normals
+        along = np.concatenate([identity - normals, identity[None]])
         blocks = blocks.copy()
-        stiffness = np.einsum("vaa->v", blocks[self._diagonal])
-        extra = np.zeros(len(points)) + damping
+        stiffness, extra = np.einsum("vaa->v", blocks.take(self._diagonal, axis=0)), np.zeros(len(points)) + damping
         extra[held] += self.walls.bending(points, gradient)
-        blocks[self._diagonal] += extra[:, None, None] * identity
-        blocks[self._touched] = along[self._ends[0]] @ blocks[self._touched] @ along[self._ends[1]]
+        self._add_to_diagonal(blocks, extra)
+        blocks[self._touched] = along[self._ends[0]] @ blocks.take(self._touched, axis=0) @ along[self._ends[1]]
         blocks[self._diagonal[held]] += stiffness[held, None, None] * normals
         factor = self._factored(blocks, stiffness)
 
         def project(vectors: Floats) -> Floats:
-            return np.einsum("vab,vb->va", along, vectors)
+            vectors[held] = np.einsum("vab,vb->va", along[:-1], vectors[held])
+            return vectors
 
-        return lambda forces: project(factor(project(forces).ravel()).reshape(forces.shape))
+        return lambda forces: project(factor(project(forces.copy()).ravel()).reshape(forces.shape))
 
     def step(self, energy: Elasticity, state: Strain) -> tuple[Strain, float]:
         """The state after one step, and the share of the energy that a full step promised to remove."""
@@ -68,9 +70,8 @@ class Newton:
     def free_step(self, energy: Elasticity, state: Strain) -> Strain:
         """A step with no walls, cut short so that no cell turns over on the straight way to its end."""
         now = self.rest.moved(state.points)
-        direction = self.inverse(state.points, *(both := energy.derivatives(state)), 1e-7 * now.vertex_volumes)(
-            -both[0]
-        )
+        gradient, blocks = energy.derivatives(state)
+        direction = self.inverse(state.points, gradient, blocks, 1e-7 * now.vertex_volumes)(-gradient)
         reach = 4 * safe_share(now, 4 * direction)
         return self.search(energy, state, min(reach, 1) * direction, max(reach, 1))
 
@@ -99,11 +100,15 @@ class Newton:
                 break
         return state
 
+    def _add_to_diagonal(self, blocks: Floats, values: Floats) -> None:
+        for axis in range(self.rest.dim):
+            blocks[:, axis, axis][self._diagonal] += values
+
     def _factored(self, blocks: Floats, stiffness: Floats) -> Cholesky:
         # Rigid motions cost nothing, and stiffnesses span many decades, so the diagonal needs a lift.
         for lift in 1e-13 * 1000.0 ** np.arange(5):
-            blocks[self._diagonal] += (lift * stiffness)[:, None, None] * np.eye(self.rest.dim)
-            entries = blocks.ravel()[self._scalar.data]
+            self._add_to_diagonal(blocks, lift * stiffness)
+            entries = blocks.take(self._scalar.data)
             try:
                 if self._factor is None:
                     self._factor = Cholesky(sparse.csr_array((entries, self._scalar.indices, self._scalar.indptr)))

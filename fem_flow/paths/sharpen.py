@@ -12,7 +12,7 @@ from fem_flow.paths.walls import Sphere
 
 LONGEST_EDGE = {2: 0.1, 3: 0.2}  # in the reference, of a cell that is much stretched
 MOST_REFINED = 0.04  # of the cells, in one round
-LONGEST_ARC = 0.018  # of a boundary edge on the circle: the cone map's stretch exceeds 1 by a quarter of its angle
+LONGEST_ARC = 0.012  # of a boundary edge on the circle: the cone map's stretch exceeds 1 by a quarter of its angle
 BOLD_BELOW = 40.0  # past this stretch, high exponents span more decades than Newton's method can bear
 NECK_ABOVE = 5.0
 HOPELESS_ABOVE = 1000.0  # the Hessian's condition grows as the fourth power of this, and more cells do not help
@@ -29,9 +29,9 @@ def sharpened(embedding: Embedding) -> Iterator[tuple[Embedding, float]]:
     if embedding.mesh.dim == 3:
         yield _refined_at_necks(embedding).relaxed([(8, 16)], tolerance=0.03, most=15), shear
         return
-    embedding = _with_short_arcs(_with_short_arcs(embedding).relaxed([(6, 18)], most=10))
-    yield embedding.relaxed([(8, 32), (12, 48)], most=15), shear
-    if embedding.strain.stretch.max() > NECK_ABOVE:
+    embedding = _with_short_arcs(embedding.relaxed([(6, 18)], tolerance=0.03, most=10))
+    yield embedding.relaxed([(8, 32), (15, 60)], most=15), shear
+    if _has_neck(embedding):
         yield _refined_at_necks(embedding).evened([(8, 16)] * 3 + [(16, 32)] * 3), shear
 
 
@@ -69,6 +69,12 @@ def _with_short_arcs(embedding: Embedding) -> Embedding:
     for _ in range(3 if embedding.walls is Sphere else 0):
         embedding = _halved(embedding, _on_boundary(embedding.mesh.topology) & (_lengths(embedding) > LONGEST_ARC))
     return embedding
+
+
+def _has_neck(embedding: Embedding) -> bool:
+    """Whether a high stretch is confined to a small part of the shape."""
+    stretch, volumes = embedding.strain.stretch, embedding.mesh.volumes
+    return bool(stretch.max() > NECK_ABOVE and volumes[stretch > stretch.max() / 2].sum() < 0.2 * volumes.sum())
 
 
 def _refined_at_necks(embedding: Embedding) -> Embedding:

@@ -72,7 +72,7 @@ def test_boundary_points_are_inside_and_others_are_counted(kind):
 @every_map
 def test_results_depend_on_neither_threads_nor_pickling(kind, monkeypatch):
     g = on_frame(kind)
-    x = reference_points(g, 16)
+    x = reference_points(g, 17)
     monkeypatch.setenv("FEM_FLOW_THREADS", "3")
     expected = g(x)
     monkeypatch.setenv("FEM_FLOW_THREADS", "1")
@@ -84,7 +84,7 @@ def test_a_large_mesh_is_reached_by_quartering(kind):
     g = BUILDERS[kind](ff.Domain(ELL), 10_000)
     assert 8_000 < len(g.mesh.cells) < 14_000
     assert faults(g, shapely.Polygon(ELL)) == []
-    x = reference_points(g, 15)
+    x = reference_points(g, 16)
     np.testing.assert_array_equal(g(x)[:100], g(x[:100]))  # the first call sorts its points
 
 
