@@ -23,10 +23,8 @@ Result = tuple[CorrectedLeg, Embedding]
 def exact_leg(embedding: Embedding, levels: int = 0) -> CorrectedLeg:
     """Improve an embedding, quarter its cells `levels` times, and correct its volumes."""
     found: list[Result] = []
-    for rival, shear in sharpened(embedding):
-        if found and _stretch(found[0]) <= NEAR_ENOUGH * rival.strain.stretch.max():
-            break
-        if result := _corrected(rival, shear):
+    for rival, shear, good_enough in sharpened(embedding):
+        if min(map(_stretch, found), default=np.inf) > good_enough and (result := _corrected(rival, shear)):
             found.append(result)
     fallbacks = (_corrected(*fallback) for fallback in softened(embedding))
     best = min(found, key=_stretch) if found else next(filter(None, fallbacks), None)

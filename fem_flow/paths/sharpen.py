@@ -18,8 +18,11 @@ NECK_ABOVE = 5.0
 HOPELESS_ABOVE = 1000.0  # the Hessian's condition grows as the fourth power of this, and more cells do not help
 
 
-def sharpened(embedding: Embedding) -> Iterator[tuple[Embedding, float]]:
-    """Rivals under high exponents, which nearly minimise the worst stretch. Each has the q to balance it with."""
+def sharpened(embedding: Embedding) -> Iterator[tuple[Embedding, float, float]]:
+    """Rivals under high exponents, which nearly minimise the worst stretch.
+
+    Each comes with the q to balance it by, and the stretch above which an earlier result is worth challenging.
+    """
     if embedding.mesh.dim == 3:
         embedding = embedding.relaxed([(2, 4)], tolerance=0.03, most=15)
     if embedding.strain.stretch.max() > BOLD_BELOW:
@@ -27,12 +30,15 @@ def sharpened(embedding: Embedding) -> Iterator[tuple[Embedding, float]]:
     embedding = embedding.relaxed([(4, 8)], tolerance=0.03, most=10)
     shear = min(4.0, 12 / np.log1p(embedding.strain.stretch.max()) - 1)
     if embedding.mesh.dim == 3:
-        yield _refined_at_necks(embedding).relaxed([(8, 16)], tolerance=0.03, most=15), shear
-        return
-    embedding = _with_short_arcs(embedding.relaxed([(6, 18)], tolerance=0.03, most=10))
-    yield embedding.relaxed([(8, 32), (15, 60)], most=15), shear
-    if _has_neck(embedding):
-        yield _refined_at_necks(embedding).evened([(8, 16)] * 3 + [(16, 32)] * 3), shear
+        yield _refined_at_necks(embedding).relaxed([(8, 16)], tolerance=0.03, most=15), shear, 0.0
+    else:
+        embedding = _with_short_arcs(embedding.relaxed([(6, 18)], tolerance=0.03, most=10))
+        yield embedding.relaxed([(8, 32), (13, 52)], most=15), shear, 0.0
+        if _has_neck(embedding):
+            rival = _refined_at_necks(embedding).evened([(8, 16)] * 3 + [(16, 32)] * 3)
+            yield rival, shear, 1.01 * rival.strain.stretch.max()
+    # Under the highest exponents, Newton's method can leave the milder cells in a state that no balancing mends.
+    yield embedding, shear, 1.25 * embedding.strain.stretch.max()
 
 
 def softened(embedding: Embedding) -> Iterator[tuple[Embedding, float]]:
