@@ -33,7 +33,7 @@ def sharpened(embedding: Embedding) -> Iterator[tuple[Embedding, float, float]]:
         yield _refined_at_necks(embedding).relaxed([(8, 16)], tolerance=0.03, most=15), shear, 0.0
     else:
         embedding = _with_short_arcs(embedding.relaxed([(6, 18)], tolerance=0.03, most=10))
-        yield embedding.relaxed([(8, 32), (13, 52)], most=15), shear, 0.0
+        yield embedding.relaxed([(8, 32)], tolerance=0.03, most=6).relaxed([(13, 52)], most=7), shear, 0.0
         if _has_neck(embedding):
             rival = _refined_at_necks(embedding).evened([(8, 16)] * 3 + [(16, 32)] * 3)
             yield rival, shear, 1.01 * rival.strain.stretch.max()
