@@ -7,7 +7,7 @@ small beside its volume however small the cell is.
 import numpy as np
 from scipy import sparse
 
-from fem_flow.core.arrays import Floats
+from fem_flow.core.arrays import Bools, Floats
 from fem_flow.fem.solver import Cholesky
 from fem_flow.geometry.topology import Topology
 
@@ -17,11 +17,11 @@ def cell_laplacian(topology: Topology, capacities: Floats) -> sparse.csr_array:
 
 
 class CellNetwork:
-    def __init__(self, topology: Topology, capacities: Floats) -> None:
-        self._divergence, self._conductances = topology.divergence, _conductances(topology, capacities)
+    def __init__(self, topology: Topology, capacities: Floats, open_faces: Bools | bool = True) -> None:
+        self._divergence, self._conductances = topology.divergence, _conductances(topology, capacities) * open_faces
         ground = 1e-15 * capacities  # keeps the pivots positive behind a neck that conducts less than round-off
         ground[capacities.argmax()] = capacities.max()
-        self._solve = Cholesky(cell_laplacian(topology, capacities) + sparse.diags_array(ground))
+        self._solve = Cholesky(self._divergence * self._conductances @ self._divergence.T + sparse.diags_array(ground))
 
     def fluxes(self, losses: Floats) -> Floats:
         """The least fluxes whose net outflow from each cell is `losses`, to round-off. These must sum to zero."""

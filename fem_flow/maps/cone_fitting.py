@@ -10,7 +10,7 @@ from fem_flow.geometry.refine import bisect, with_midpoints
 from fem_flow.geometry.topology import Topology
 from fem_flow.maps.ball_cone import BallCone
 from fem_flow.maps.cone_bounds import chords, gaps
-from fem_flow.maps.corrector import gates_between
+from fem_flow.maps.gates import Crossings
 from fem_flow.maps.shift import load
 from fem_flow.maps.spherical import WIDEST, SphericalTriangles, unit
 from fem_flow.paths.balance import balanced
@@ -29,11 +29,12 @@ def fitted_cone(vertices: Floats, facets: Ints, gap: float) -> BallCone:
         sphere, vertices = _divided(sphere, vertices, gap)
         topology, corners = sphere.topology, vertices[sphere.cells]
         angles, cones = SphericalTriangles(sphere.points, topology).areas, determinants(corners)
-        fluxes = CellNetwork(topology, angles).fluxes(angles - cones * (angles.sum() / cones.sum()))
-        if load(topology, angles, fluxes).max() < min(0.1 * (attempt + 1), 0.9):
-            return BallCone(
-                vertices, topology.cells, sphere.points, fluxes, gates_between(topology, corners, angles, fluxes)
-            )
+        # Thin facets would shear a shift through some edges, so these are closed, unless that overloads the rest.
+        crossings = Crossings(topology, corners)
+        network = CellNetwork(topology, angles, attempt > ROUNDS / 2 or crossings.gentle())
+        fluxes = network.fluxes(angles - cones * (angles.sum() / cones.sum()))
+        if load(topology, angles, fluxes).max() < min(0.02 * 1.6**attempt, 0.9):
+            return BallCone(vertices, topology.cells, sphere.points, fluxes, crossings.gates(angles, fluxes))
         sphere = sphere.moved(_slid(sphere, vertices))
     raise ConvergenceError("The cones from the centre to the facets could not be given their volumes on the sphere.")
 

@@ -11,31 +11,9 @@ from fem_flow.core.arrays import Floats, Ints
 from fem_flow.geometry.barycentric import place_tangents
 from fem_flow.geometry.mesh import Mesh, cofactors, spectral_norms
 from fem_flow.geometry.topology import Topology
+from fem_flow.maps.gates import Crossings
 from fem_flow.maps.shift import Shift
 from fem_flow.maps.storage import Arrays
-
-
-def gates_between(topology: Topology, corners: Floats, masses: Floats, fluxes: Floats) -> Floats:
-    """Where the line between two cells' centres meets their face, kept the clearer of its rim the more flux passes.
-
-    A shift through that point runs straight, and so adds no shear of its own. `corners` is (cells, dim + 1, any).
-    """
-    dim, count = topology.dim, len(topology.inner_sides)
-    cells, face = np.divmod(topology.inner_sides, dim + 1)
-    on_face = (face[:, None] + np.arange(1, dim + 1)) % (dim + 1)
-    vertices = corners[cells[:, None], on_face]
-    edges = vertices[:, 1:] - vertices[:, :1]
-    centres = corners.mean(axis=1)[topology.inner_pairs] - vertices[:, :1]
-    feet = np.linalg.solve(edges @ edges.transpose(0, 2, 1), edges @ centres.transpose(0, 2, 1)).transpose(0, 2, 1)
-    heights = np.linalg.norm(centres - feet @ edges, axis=2) + 1e-300
-    meeting = np.einsum("fs,fsk->fk", heights[:, ::-1] / heights.sum(axis=1, keepdims=True), feet)
-    offset = np.column_stack([1 - meeting.sum(axis=1), meeting]) - 1 / dim
-    shares = abs(fluxes) / masses[topology.inner_pairs].min(axis=1)
-    leeway = 1 - np.clip(2 * np.sqrt(shares), 0.1, 0.9)[:, None]  # of the way from the face's centre to its rim
-    reach = leeway / np.maximum(-dim * offset.min(axis=1, keepdims=True), leeway)
-    gates = np.zeros((count, dim + 1))
-    gates[np.arange(count)[:, None], on_face] = 1 / dim + reach * offset
-    return gates
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,7 +27,7 @@ class CorrectedLeg:
         """With no `fluxes`, the cells must have the right volumes already."""
         fluxes = np.zeros(len(target.topology.inner_sides)) if fluxes is None else fluxes
         if gates is None:
-            gates = gates_between(target.topology, target.points[target.cells], source.volumes, fluxes)
+            gates = Crossings(target.topology, target.points[target.cells]).gates(source.volumes, fluxes)
         return cls(source, target, Shift(target.topology, source.volumes, fluxes, gates))
 
     def carry(self, cells: Ints, weights: Floats, backward: bool = False, tangents: Floats | None = None) -> None:

@@ -133,3 +133,8 @@ def test_bad_requests_are_named():
         blue(SQUARE, 10, fixed=[[0, 0], [2, 2]])
     with pytest.raises(InputError, match="count towards n"):
         blue(SQUARE, 1, fixed=[[0, 0], [1, 1]])
+
+
+def test_ragged_fixed_points_are_refused():
+    with pytest.raises(ff.InputError, match="shape"):
+        ff.sample(ff.Box([0, 0], [1, 1]), 10, "blue-noise", fixed=[(0, 0), (1,)])

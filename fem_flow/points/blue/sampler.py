@@ -1,5 +1,6 @@
 """Blue noise for any body in the plane or in space."""
 
+from collections.abc import Sized
 from typing import Any
 
 import numpy as np
@@ -31,7 +32,8 @@ def blue_noise(body: Any, n: int, density: Density | None, fixed: ArrayLike | No
 
 
 def _checked(body: Any, fixed: ArrayLike | None, n: int) -> Floats:
-    points = np.zeros((0, body.dim)) if fixed is None or not np.size(fixed) else as_points(fixed, body.dim)
+    none = fixed is None or (isinstance(fixed, Sized) and not len(fixed))
+    points = as_points(np.zeros((0, body.dim)) if none else fixed, body.dim)
     if len(points) > n:
         raise InputError(f"There are {len(points):,} fixed points, and they count towards n = {n:,}. Raise n.")
     if len(points) and len(outside := np.flatnonzero(~body.contains(points))):
