@@ -32,11 +32,12 @@ def blue_noise(body: Any, n: int, density: Density | None, fixed: ArrayLike | No
 
 
 def _checked(body: Any, fixed: ArrayLike | None, n: int) -> Floats:
-    none = fixed is None or (isinstance(fixed, Sized) and not len(fixed))
-    points = as_points(np.zeros((0, body.dim)) if none else fixed, body.dim)
+    if fixed is None or (isinstance(fixed, Sized) and not len(fixed)):
+        return np.zeros((0, body.dim))
+    points = as_points(fixed, body.dim)
     if len(points) > n:
         raise InputError(f"There are {len(points):,} fixed points, and they count towards n = {n:,}. Raise n.")
-    if len(points) and len(outside := np.flatnonzero(~body.contains(points))):
+    if len(outside := np.flatnonzero(~body.contains(points))):
         raise OutsideError(
             f"{len(outside):,} of the fixed points lie outside the body; the first is row {outside[0]}, at "
             f"{points[outside[0]].tolist()}."
