@@ -4,7 +4,7 @@ import numpy as np
 
 from fem_flow.core.arrays import Bools, Floats, Ints
 from fem_flow.core.compiled import Axes, axes, kernel
-from fem_flow.core.threads import in_parallel
+from fem_flow.core.threads import in_chunks, in_parallel
 from fem_flow.points.blue.annealing import WIDTH
 from fem_flow.points.blue.fixed import target_with_fixed
 from fem_flow.points.blue.neighbours import GROUP, MASS, NONE_FLAT, VARIANCE, Neighbours, new_sites
@@ -45,7 +45,8 @@ class Layout:
         """
         support, sites, count = self._support, self.sites, lists[-1].last
         cells, homes, before = self._cells[:count], self._cells[:count].copy(), sites[:count, VARIANCE].copy()
-        points, shifts = np.ascontiguousarray(sites[:count, :VARIANCE]), np.zeros((count, support.dim))
+        points, shifts = np.empty((count, support.dim)), np.zeros((count, support.dim))
+        in_chunks(lambda rows: np.copyto(points[rows], sites[rows, :VARIANCE]), count)
         strays = support.values(points) == 0
         # With no density, all but the widened kernels are alike, and need no search.
         wanted = strays | (support.density is not None) | (before > 1.001 * self._variances.min())

@@ -11,6 +11,7 @@ import numpy as np
 
 from fem_flow.core.arrays import Bools, Floats, Ints
 from fem_flow.core.compiled import Axes, axes, inline, kernel
+from fem_flow.core.threads import in_chunks
 
 GROUP = 16
 VARIANCE, MASS = -2, -1  # the columns of a site
@@ -22,7 +23,13 @@ def new_sites(
 ) -> Floats:
     """Kernels exp(−r²/s²), scaled to their masses, where s is `width` times the spacing."""
     sites = np.empty((len(points), points.shape[1] + 2)) if out is None else out
-    sites[:, :VARIANCE], sites[:, VARIANCE], sites[:, MASS] = points, (width * spacing) ** 2 / 2, masses
+    spacings, weights = (np.broadcast_to(values, len(points)) for values in (spacing, masses))
+
+    def fill(rows: slice) -> None:
+        for column, values in enumerate([*points[rows].T, (width * spacings[rows]) ** 2 / 2, weights[rows]]):
+            sites[rows, column] = values
+
+    in_chunks(fill, len(points))
     return sites
 
 
@@ -49,7 +56,8 @@ class Tree:
         dim = sites.shape[1] - 2
         self._sites, self._flat, self._reach, self._axes = sites, flat, reach, axes(dim)
         self._boxes = np.empty((2 << ((len(sites) - 1) // GROUP).bit_length(), 2 * dim + 1))
-        _enclose(self._axes, sites, self._boxes)
+        in_chunks(lambda run: _bound_groups(self._axes, sites, self._boxes, run.start, run.stop), len(self._boxes) // 2)
+        _enclose(self._axes, self._boxes)
         root = self._boxes[1]
         layers = int((root[dim:-1] - root[:dim]).max() + reach * np.sqrt(2 * root[-1])) if periodic else 0
         self._shifts = np.array(list(product(range(-layers, layers + 1), repeat=dim)), np.float64)
@@ -76,11 +84,15 @@ def _bound(axes: Axes, sites: Floats, first: int, last: int, boxes: Floats, row:
 
 
 @kernel
-def _enclose(axes: Axes, sites: Floats, boxes: Floats) -> None:
+def _bound_groups(axes: Axes, sites: Floats, boxes: Floats, first: int, last: int) -> None:
+    for leaf in range(first, last):
+        _bound(axes, sites, leaf * GROUP, min((leaf + 1) * GROUP, len(sites)), boxes, len(boxes) // 2 + leaf)
+
+
+@kernel
+def _enclose(axes: Axes, boxes: Floats) -> None:
     """Box b holds boxes 2b and 2b + 1, and the second half of the boxes are the groups'."""
     dim, leaves = len(axes), len(boxes) // 2
-    for leaf in range(leaves):
-        _bound(axes, sites, leaf * GROUP, min((leaf + 1) * GROUP, len(sites)), boxes, leaves + leaf)
     for box in range(leaves - 1, 0, -1):
         for a in range(2 * dim + 1):
             left, right = boxes[2 * box, a], boxes[2 * box + 1, a]
