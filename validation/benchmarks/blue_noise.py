@@ -73,10 +73,13 @@ def compare(study: Study) -> None:
 
 
 def scale(study: Study, run: Callable[..., tuple[float, float]]) -> None:
+    def fastest(*case: object) -> tuple[float, float]:
+        return min(run(*case) for _ in range(3))
+
     rows = []
     for name, shape in (("torus", None), (study.shape.name, study.shape)):
-        seconds, memory = zip(*(run(shape, n, 2) for n in SIZES), strict=True)
-        gain = run(shape, SIZES[-1], 1)[0] / seconds[-1]
+        seconds, memory = zip(*(fastest(shape, n, 2) for n in SIZES), strict=True)
+        gain = fastest(shape, SIZES[-1], 1)[0] / seconds[-1]
         times = {f"{n:,} points (s)": taken for n, taken in zip(SIZES, seconds, strict=True)}
         rows.append({"body": name} | times | {"peak (MB)": memory[-1], "two threads over one": gain})
         order = rate(SIZES, seconds)
@@ -84,7 +87,9 @@ def scale(study: Study, run: Callable[..., tuple[float, float]]) -> None:
         study.claim(seconds[-1] <= 6 and memory[-1] < 500, f"{name}: a million points take about 5 s and under 500 MB")
         study.claim(gain >= 1.7, f"{name}: two threads are 1.7 times as fast as one (measured: {gain:.2f})")
     study.table(
-        "Elapsed time on two threads. The last two columns are for a million points, interpreter included.", rows
+        "Elapsed time on two threads, the least of three processes. The last two columns are for a million points, "
+        "interpreter included.",
+        rows,
     )
 
 

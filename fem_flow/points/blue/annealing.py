@@ -60,7 +60,7 @@ class Dynamics:
         for sweep in range(stage.sweeps):
             report("Relaxing blue noise", sweep, stage.sweeps)
             in_parallel(push, lists)
-            in_chunks(lambda rows: _move(axes(dim), sites[rows], velocities[rows]), len(velocities), 16 * CHUNK)
+            in_chunks(lambda rows: _move(axes(dim), sites[rows], velocities[rows]), len(velocities), 4 * CHUNK)
         return lists
 
 

@@ -3,6 +3,7 @@
 import numpy as np
 
 from fem_flow.core.arrays import Floats
+from fem_flow.core.threads import in_chunks
 from fem_flow.points.blue.annealing import SCHEDULE, WIDTH, Dynamics, Stage
 from fem_flow.points.blue.curve import along_curve
 from fem_flow.points.blue.neighbours import VARIANCE, new_sites
@@ -22,4 +23,6 @@ def multiscale(dim: int, n: int, rng: np.random.Generator) -> Floats:
     dynamics = Dynamics(sites, n, True, rng)
     for stage in stages:
         dynamics.run(stage)
-    return wrapped(sites[:, :VARIANCE])
+    points = np.empty((n, dim))
+    in_chunks(lambda rows: np.copyto(points[rows], wrapped(sites[rows, :VARIANCE])), n)
+    return points

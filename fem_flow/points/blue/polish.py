@@ -7,13 +7,14 @@ import numpy as np
 
 from fem_flow.core.arrays import Bools, Floats
 from fem_flow.core.progress import report
-from fem_flow.core.threads import in_parallel
+from fem_flow.core.threads import in_chunks, in_parallel
 from fem_flow.points.torus_points import wrapped
 
 BAND = 0.5  # in cycles per spacing
 GOAL = 4e-13  # mean power in the band
 MAX_STEPS = 40
 STEP, INERTIA = 1.1, 0.15
+SLAB = 65_536  # frequencies that a thread weighs at once
 HALVED_FROM = 50_000  # larger sets are transformed in two halves, which two threads can share
 
 
@@ -35,12 +36,19 @@ def polish(points: Floats) -> Floats:
     velocities = [np.zeros_like(angles, np.float32) for angles in pieces]
     ones = np.ones(pieces[0].shape[1], complex)
     sums = [np.empty(band.shape, complex) for _ in pieces]
+    series, modes = np.empty(weights.shape, np.complex64), int(band.sum())
     del points  # memory peaks below
 
     def transform(piece: int) -> np.ndarray:
         angles = pieces[piece]
         accuracy = float(np.clip(0.03 * np.sqrt(power), 0.1 * GOAL**0.5, 1e-3))
         return analyse(*angles, ones[: angles.shape[1]], out=sums[piece], eps=accuracy, isign=-1, **options)
+
+    def weigh(rows: slice) -> float:
+        """Fill in these rows of the moves' series, and return their power in the band."""
+        total = reduce(iadd, (partial[rows] for partial in sums))
+        np.multiply(weights[:, rows], total, out=series[:, rows], dtype=np.complex64)
+        return float(np.square(total[band[rows]].view(float)).sum())
 
     def move(piece: int) -> None:
         pairs = evaluate(*pieces[piece].astype(np.float32), series, eps=2e-2, isign=1, **options).reshape(
@@ -54,11 +62,10 @@ def polish(points: Floats) -> Floats:
     power = 1e-4
     for step in range(MAX_STEPS):
         report("Removing low frequencies", step)
-        series = reduce(iadd, in_parallel(transform, range(len(pieces))))
-        power = float(np.mean(abs(series[band]) ** 2) / n)
+        in_parallel(transform, range(len(pieces)))
+        power = sum(in_chunks(weigh, len(band), SLAB // band[0].size + 1)) / (n * modes)
         if power <= GOAL:
             break
-        series = np.multiply(weights, series, dtype=np.complex64)
         in_parallel(move, range(len(pieces)))
     return np.concatenate(in_parallel(lambda angles: wrapped(angles.T / (2 * np.pi)), pieces), out=np.empty((n, dim)))
 
