@@ -1,13 +1,12 @@
 """Potential flows as fluxes through faces, balanced exactly in every cell."""
 
 import numpy as np
-from scipy.sparse import csgraph
 
 from fem_flow.core.arrays import Floats
 from fem_flow.fem.equilibration import equilibrated
 from fem_flow.fem.lagrange import LagrangeSpace
 from fem_flow.fem.poisson import Poisson
-from fem_flow.geometry.cut import cut, graph
+from fem_flow.geometry.cut import boundary_loop, cut
 from fem_flow.geometry.mesh import Mesh, determinants
 from fem_flow.geometry.topology import Topology
 
@@ -39,8 +38,7 @@ class StreamFlow:
         tails = topology.boundary[:, 0]
         edge_from = np.zeros(topology.cells.max() + 1, int)
         edge_from[tails] = np.arange(len(tails))
-        loop = csgraph.breadth_first_order(graph(topology.boundary, len(edge_from)), tails[0])[0]
-        self._order = edge_from[loop]
+        self._order = edge_from[boundary_loop(topology)]
 
     def stream_function(self, mesh: Mesh, outflows: Floats) -> Floats:
         """ψ at the vertices: Δψ = 0, and ψ = ∫ v·n ds along the boundary."""
