@@ -50,14 +50,11 @@ def fill_rings(
         gmsh.option.setNumber("Geometry.AutoCoherence", 0)
         gmsh.option.setNumber("Geometry.Tolerance", 1e-14)
         points = [geometry.add_point(vertex) for vertex in vertices.tolist()]
-        lines: dict[tuple[int, int], Any] = {}
 
         def line(tail: int, head: int) -> Any:
-            if (head, tail) in lines:
-                return -lines[head, tail]
-            lines[tail, head] = geometry.add_line(points[tail], points[head])
-            geometry.set_transfinite_curve(lines[tail, head], 2, "Progression", 1.0)
-            return lines[tail, head]
+            edge = geometry.add_line(points[tail], points[head])
+            geometry.set_transfinite_curve(edge, 2, "Progression", 1.0)
+            return edge
 
         for rings in parts:
             loops = [geometry.add_curve_loop(list(map(line, ring, np.roll(ring, -1)))) for ring in rings]

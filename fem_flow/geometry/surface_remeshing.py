@@ -41,16 +41,38 @@ def _remeshed(vertices: Floats, faces: Ints, patches: Ints, finest: float, size:
     if not len(redone := np.flatnonzero(~stays)):
         return vertices, faces, patches
     rims = np.split(sides[np.argsort(owners, kind="stable")], np.cumsum(np.bincount(owners))[:-1])
-    parts = [_rings(vertices, rims[patch], normals[patch]) for patch in redone]
     sizes = np.clip(1.4 * shortest_edges(vertices, sides), finest, size)
-    points, triangles, part = call_gmsh("fill_rings", vertices, parts, sizes, size, GRADING, seconds=seconds)
-
-    # gmsh takes each plane through only three corners, so its new points are put back on the mean plane.
-    new = triangles >= len(vertices)
-    inner, patch = triangles[new], redone[part][np.nonzero(new)[0]]
-    points[inner] -= np.einsum("ij,ij->i", points[inner] - centres[patch], normals[patch])[:, None] * normals[patch]
+    planes = centres[redone], normals[redone]
+    points, triangles, part = _filled(vertices, [rims[patch] for patch in redone], *planes, sizes, size, seconds)
     kept = stays[patches]
     return points, np.concatenate([faces[kept], triangles]), np.concatenate([patches[kept], redone[part]])
+
+
+def _filled(
+    vertices: Floats, rims: list[Ints], centres: Floats, normals: Floats, sizes: Floats, size: float, seconds: float
+) -> tuple[Floats, Ints, Ints]:
+    """Points, triangles and the rim of each, in these planes. The given vertices come first.
+
+    gmsh fits a plane through three corners, and may leave a patch empty if they are in line to round-off. So it gets
+    each patch laid level, on a storey of its own.
+    """
+    originals, laid, parts, count = [], [], [], 0
+    for storey, (rim, normal) in enumerate(zip(rims, normals, strict=True)):
+        used, flat, edges = outline.in_plane(vertices, rim, normal)
+        rings = outline.rings_of(outline.from_polygons(outline.enclosed(flat, edges), flat))[0]
+        originals.append(used)
+        laid.append(np.column_stack([flat, np.full(len(flat), storey * size / GRADING)]))
+        parts.append([count + ring for ring in rings])
+        count += len(used)
+    numbers, origins = np.concatenate(originals), vertices[[used[0] for used in originals]]
+    points, triangles, part = call_gmsh(
+        "fill_rings", np.concatenate(laid), parts, sizes[numbers], size, GRADING, seconds=seconds
+    )
+    origins -= np.einsum("ij,ij->i", origins - centres, normals)[:, None] * normals
+    storeys = np.rint(points[count:, 2] * GRADING / size).astype(int)
+    axes = np.array([outline.plane_axes(normal) for normal in normals])
+    inner = origins[storeys] + np.einsum("nak,nk->na", axes[storeys], points[count:, :2])
+    return np.concatenate([vertices, inner]), np.append(numbers, len(vertices) + np.arange(len(inner)))[triangles], part
 
 
 def _cut_rims(vertices: Floats, faces: Ints, patches: Ints, finest: float, size: float) -> tuple[Floats, Ints, Ints]:
@@ -82,12 +104,13 @@ def _flat_patches(vertices: Floats, faces: Ints) -> Ints:
     """A label for each face, shared by neighbours that all lie in one plane."""
     tolerance = COPLANAR * np.ptp(vertices, axis=0).max()
     normals, pairs = facet_normals(vertices, faces), twin_pairs(faces) // 3
+    areas = np.linalg.norm(normals, axis=1)
 
     def lie_in_planes(members: Ints, groups: Ints) -> Bools:
-        """Whether each face lies in the mean plane of its group."""
+        """Whether each face lies in the mean plane of its group. A sliver is close to any, so must also face it."""
         centres, directions = (table[groups] for table in _mean_planes(vertices, faces[members], groups))
         heights = abs(np.einsum("ijk,ik->ij", vertices[faces[members]] - centres[:, None], directions)).max(axis=1)
-        return (heights <= tolerance) & (np.einsum("ij,ij->i", normals[members], directions) > 0)
+        return (heights <= tolerance) & (np.einsum("ij,ij->i", normals[members], directions) > 0.9 * areas[members])
 
     pairs = pairs[lie_in_planes(pairs.ravel(), np.arange(pairs.size) // 2).reshape(-1, 2).all(axis=1)]
     # Small steps can add up along a curved face, so each face must also lie in the plane of its whole patch.
@@ -105,9 +128,3 @@ def _mean_planes(vertices: Floats, faces: Ints, groups: Ints) -> tuple[Floats, F
 
 def _sums(groups: Ints, vectors: Floats) -> Floats:
     return np.column_stack([np.bincount(groups, column) for column in vectors.T])
-
-
-def _rings(vertices: Floats, rim: Ints, normal: Floats) -> list[Ints]:
-    """The vertices of each ring round a flat patch, the outer one first."""
-    used, flat, edges = outline.in_plane(vertices, rim, normal)
-    return [used[ring] for ring in outline.rings_of(outline.from_polygons(outline.enclosed(flat, edges), flat))[0]]

@@ -10,6 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 import shapely
+from solid_shapes import prism
 
 import fem_flow as ff
 from fem_flow.core.errors import MeshingError
@@ -98,3 +99,10 @@ def test_workers_mesh_in_silence_and_leave_nothing(start, tmp_path):
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=60)
     assert (done.returncode, done.stdout, done.stderr) == (0, "", "")
     assert [file.name for file in tmp_path.iterdir()] == ["job.py"]
+
+
+@pytest.mark.parametrize("seed", [188, 213])
+def test_every_wall_of_a_prism_is_meshed(seed):
+    solid = prism(seed)
+    domain = ff.Domain(solid)
+    assert domain.mesh().volume * domain.frame.scale**3 == pytest.approx(solid.volume, rel=1e-9)
