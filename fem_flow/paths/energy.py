@@ -13,6 +13,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Protocol
 
 import numpy as np
 
@@ -22,7 +23,6 @@ from fem_flow.core.errors import ConvergenceError
 from fem_flow.fem.assembly import Pattern
 from fem_flow.geometry.mesh import Mesh
 from fem_flow.paths import strain
-from fem_flow.paths.tension import Tension
 
 WEIGHT_FLOOR = 0.05  # of the mean cell: real outlines force tiny cells, which would otherwise be sacrificed
 
@@ -60,6 +60,14 @@ class Strain:
         return np.exp(self.logs.mean(axis=0) - self.logs.min(axis=0))
 
 
+class Term(Protocol):
+    """A further energy of the vertices' positions, with its derivatives in the form that `Elasticity` gives them."""
+
+    def value(self, points: Floats) -> float: ...
+
+    def derivatives(self, points: Floats) -> tuple[Floats, Floats | float]: ...
+
+
 @dataclass(frozen=True, eq=False)
 class Elasticity:
     """The energy, with q = `shear`, k = `bulk` and v₀ = `bias`.
@@ -73,7 +81,7 @@ class Elasticity:
     shear: float = 1.0
     bulk: float = 1.0
     bias: Floats | float = 0.0
-    tension: Tension | None = None
+    tension: Term | None = None
 
     @classmethod
     def of(cls, rest: Mesh) -> Elasticity:
@@ -114,10 +122,10 @@ class Elasticity:
         mixed = slope * growth - q * q / dim * cosh * size
         second = mixed + mixed[:, None] + shape * size * (k * k + (q / dim) ** 2)
         second[range(dim), range(dim)] += q * q * cosh * size
+        gradient, blocks = np.zeros_like(state.points), np.zeros((len(self.pattern.columns), dim, dim))
         if self.tension:
-            gradient, blocks = self.tension.derivatives(state.points)
-        else:
-            gradient, blocks = np.zeros_like(state.points), np.zeros((len(self.pattern.columns), dim, dim))
+            forces, stiffness = self.tension.derivatives(state.points)
+            gradient, blocks = gradient + forces, blocks + stiffness
         decomposition = state.sigma, state.left, state.turned
         strain.assemble(axes(dim), self.rest.cells, self.pattern.slots, *decomposition, first, second, gradient, blocks)
         return gradient, blocks

@@ -21,10 +21,10 @@ class Skin:
         self.facets = rest.topology.boundary
         cells, faces = np.divmod(np.flatnonzero(rest.topology.twins < 0), 4)
         corners = FACE_CORNERS[3][faces]
-        self.to_blocks = _summation(
+        self.to_blocks = summation(
             pattern.slots[cells[:, None, None], corners[:, :, None], corners[:, None, :]], len(pattern.columns)
         )
-        self.to_vertices = _summation(self.facets, pattern.size)
+        self.to_vertices = summation(self.facets, pattern.size)
         areas = Shape(rest.points, self.facets).areas
         self.shares = (areas / areas.sum() + 1 / len(areas)) / 2
 
@@ -115,6 +115,6 @@ class Tension:
         return radii - (3 / (4 * np.pi)) ** (1 / 3), shape.corners / radii[:, :, None]
 
 
-def _summation(targets: Ints, size: int) -> sparse.csr_array:
+def summation(targets: Ints, size: int) -> sparse.csr_array:
     """The matrix that adds rows into these targets."""
     return sparse.csr_array((np.ones(targets.size), (targets.ravel(), np.arange(targets.size))), (size, targets.size))

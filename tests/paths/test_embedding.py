@@ -1,4 +1,5 @@
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pytest
@@ -13,6 +14,7 @@ from fem_flow.paths.frames import LEAST_VOLUME, safe_share
 from fem_flow.paths.newton import Newton
 from fem_flow.paths.tension import Skin, Tension
 from fem_flow.paths.tree import TreeLayout
+from fem_flow.paths.unfolding import Flattening, Spreading
 from fem_flow.paths.walls import NO_WALLS
 
 
@@ -25,14 +27,27 @@ def deformed(dim, scale=1.0):
     return rest, scale * (rest.points + 0.1 * np.sin(3 * rest.points[:, ::-1] + 1))
 
 
+def under_tension(**terms):
+    return lambda energy: replace(energy, tension=Tension(Skin(energy.rest, energy.pattern), **terms))
+
+
 @pytest.mark.parametrize(
-    ("dim", "terms"),
-    [(2, None), (3, None), (3, {"area": 2}), (3, {"tilt": 1, "softness": 0.3, "power": 4}), (3, {"radial": 50})],
+    ("dim", "added"),
+    [
+        (2, replace),
+        (3, replace),
+        (3, under_tension(area=2)),
+        (3, under_tension(tilt=1, softness=0.3, power=4)),
+        (3, under_tension(radial=50)),
+        (3, partial(Flattening.added_to, strength=10)),
+        (3, partial(Spreading.added_to, strength=10)),
+    ],
 )
-def test_the_gradient_matches_differences_and_the_hessian_is_positive(dim, terms):
+def test_the_gradient_matches_differences_and_the_hessian_is_positive(dim, added):
     rest, points = deformed(dim)
-    energy = Elasticity.of(rest).stiffened(3, 5)
-    energy = replace(energy, bias=0.1, tension=terms and Tension(Skin(rest, energy.pattern), **terms))
+    if dim == 3:
+        points[0] *= 0.7  # a dent, so that some edges are concave
+    energy = added(replace(Elasticity.of(rest).stiffened(3, 5), bias=0.1))
     gradient, blocks = energy.derivatives(Strain.of(rest, points))
     way = np.random.default_rng(0).normal(size=points.shape)
     ahead, behind = (energy.value(Strain.of(rest, points + step * way)) for step in (1e-6, -1e-6))
