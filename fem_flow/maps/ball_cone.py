@@ -15,7 +15,7 @@ from fem_flow.core.arrays import Floats, Ints
 from fem_flow.geometry.barycentric import place
 from fem_flow.geometry.mesh import Mesh, determinants
 from fem_flow.geometry.topology import Topology
-from fem_flow.maps.cone_bounds import StretchBound, chords, gaps
+from fem_flow.maps.cone_bounds import ConePieces, StretchBound, chords, gaps
 from fem_flow.maps.shift import Shift
 from fem_flow.maps.spherical import RayLocator, SphericalTriangles, polar, unit
 from fem_flow.maps.storage import Arrays
@@ -34,8 +34,7 @@ class BallCone:
 
     @cached_property
     def lipschitz(self) -> float:
-        bound = StretchBound(self._sphere)
-        return max(float(bound(*piece).max(initial=0)) for piece in self._pieces()) / self.radius
+        return float(self.pieces().stretches.max())
 
     @property
     def inverse_lipschitz(self) -> float:
@@ -44,14 +43,18 @@ class BallCone:
     @cached_property
     def seam(self) -> float:
         lengths = np.zeros(self._corners.shape[:2])
-        for triangles, pieces in self._pieces():
+        for triangles, _, pieces in self._batches():
             lengths[triangles] = np.maximum(lengths[triangles], chords(pieces.swapaxes(1, 2)))
         return float(gaps(self._sphere.corners, lengths).max())
 
-    def _pieces(self) -> Iterator[tuple[Ints, Floats]]:
-        """Triangles, and the matrices of linear pieces that take weights in them to the polyhedron."""
+    def pieces(self) -> ConePieces:
+        triangles, facets, matrices = map(np.concatenate, zip(*self._batches(), strict=True))
+        return ConePieces(StretchBound(self._sphere), triangles, matrices / self.radius, facets, self._corners)
+
+    def _batches(self) -> Iterator[tuple[Ints, Ints, Floats]]:
+        """Triangles, facets, and the matrices of linear pieces that take weights in the one to points of the other."""
         for starts, ends, moved in self._shift.pieces(np.tile(np.eye(3), (len(self._corners), 1, 1))):
-            yield starts, self._corners[ends].swapaxes(1, 2) @ moved
+            yield starts, ends, self._corners[ends].swapaxes(1, 2) @ moved
 
     def forward(self, points: Floats, slack: float = 1e-12) -> Floats:
         """NaN for a point more than `slack` outside."""

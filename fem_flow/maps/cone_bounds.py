@@ -5,11 +5,16 @@ differ a little from one side of an edge to the other. Central projection gives 
 continuous map nearby. The Lipschitz constant bounds the Jacobians of both.
 """
 
+from dataclasses import dataclass
+from functools import cached_property
+
 import numpy as np
 
 from fem_flow.core.arrays import Floats, Ints
 from fem_flow.geometry.mesh import cofactors, determinants, spectral_norms
 from fem_flow.maps.spherical import SphericalTriangles, unit
+
+BATCH = 1 << 13  # of pieces, so that their matrices stay in the cache
 
 
 def chords(corners: Floats) -> Floats:
@@ -55,3 +60,23 @@ class StretchBound:
             central = np.maximum(central, spectral_norms(linear + radial * (ray - normals)[:, None]))
         equal_area += np.linalg.norm(sides, axis=(1, 2)) * self._bent[triangles]
         return np.maximum(equal_area / np.sqrt(1 - squares / 4), central + spectral_norms(linear) * 2 * squares / 3)
+
+
+@dataclass(frozen=True, eq=False)
+class ConePieces:
+    """Piece n takes weights in `triangles[n]`, by `matrices[n]`, into the cone over `corners[facets[n]]`."""
+
+    bound: StretchBound
+    triangles: Ints
+    matrices: Floats
+    facets: Ints
+    corners: Floats
+
+    @cached_property
+    def stretches(self) -> Floats:
+        batches = (slice(first, first + BATCH) for first in range(0, len(self.triangles), BATCH))
+        return np.concatenate([self.bound(self.triangles[rows], self.matrices[rows]) for rows in batches])
+
+    def stretches_before(self, linear: Floats, rows: Ints) -> Floats:
+        """Of these pieces, each followed by its own linear map."""
+        return self.bound(self.triangles[rows], linear @ self.matrices[rows])

@@ -21,20 +21,23 @@ ROUNDS = 20
 
 
 def fitted_cone(vertices: Floats, facets: Ints, gap: float) -> BallCone:
-    """With facets divided until the seam is at most `gap` times the Lipschitz constant."""
+    """With facets divided until the seam is at most twice `gap` times the Lipschitz constant."""
     if not determinants(vertices[facets]).min() > 0:
         raise ShapeError("The polyhedron is not star-shaped about the centre of its cone map.")
-    sphere = Mesh(unit(vertices), Topology(facets))
+    sphere, shear = Mesh(unit(vertices), Topology(facets)), np.inf
     for attempt in range(ROUNDS):
         sphere, vertices = _divided(sphere, vertices, gap)
         topology, corners = sphere.topology, vertices[sphere.cells]
         angles, cones = SphericalTriangles(sphere.points, topology).areas, determinants(corners)
         # Thin facets would shear a shift through some edges, so these are closed, unless that overloads the rest.
-        crossings = Crossings(topology, corners)
+        crossings = Crossings(topology, corners, angles)
         network = CellNetwork(topology, angles, attempt > ROUNDS / 2 or crossings.gentle())
         fluxes = network.fluxes(angles - cones * (angles.sum() / cones.sum()))
-        if load(topology, angles, fluxes).max() < min(0.02 * 1.6**attempt, 0.9):
-            return BallCone(vertices, topology.cells, sphere.points, fluxes, crossings.gates(angles, fluxes))
+        # A load moves a facet's apex along its length, which shears it in proportion to its thinness.
+        loads, thinness = load(topology, angles, fluxes), chords(sphere.points[sphere.cells]).max(axis=1) ** 2 / angles
+        before, shear = shear, (loads * thinness).max()
+        if loads.max() < min(0.02 * 1.6**attempt, 0.9) and not 1 < shear < 0.7 * before:
+            return BallCone(vertices, topology.cells, sphere.points, fluxes, crossings.gates(fluxes))
         sphere = sphere.moved(_slid(sphere, vertices))
     raise ConvergenceError("The cones from the centre to the facets could not be given their volumes on the sphere.")
 
@@ -45,10 +48,10 @@ def _divided(sphere: Mesh, vertices: Floats, gap: float) -> tuple[Mesh, Floats]:
         order = (chords(sphere.points[sphere.cells]).argmin(axis=1)[:, None] + np.arange(3)) % 3
         sphere = Mesh(sphere.points, Topology(np.take_along_axis(sphere.cells, order, axis=1)))
         corners, rays = sphere.points[sphere.cells], unit(vertices)[sphere.cells]
-        coarse = (gaps(corners) > gap) | (np.maximum(chords(corners), chords(rays)).max(axis=1) > WIDEST)
-        if not coarse.any():
+        excess, wide = gaps(corners) / gap, np.maximum(chords(corners), chords(rays)).max(axis=1) > WIDEST
+        if excess.max() < 2 and not wide.any():  # to insist on 1 would chase single needles through hundreds of rounds
             return sphere, vertices
-        finer, halved = bisect(sphere, coarse)
+        finer, halved = bisect(sphere, wide | (excess > 1))
         # A new vertex's direction divides its arc as its ray divides the angle, so that no triangle turns over.
         lengths = np.linalg.norm(vertices, axis=1, keepdims=True)
         sphere = finer.moved(unit(with_midpoints(sphere.points * lengths, halved)))
@@ -67,4 +70,4 @@ def _slid(sphere: Mesh, vertices: Floats) -> Floats:
     # Aim at the flat cones' volumes that go with exact solid angles.
     sectors = SphericalTriangles(unit(embedding.points[:-1]), sphere.topology).areas
     flat = fan.moved(embedding.points).volumes
-    return unit(balanced(embedding, 1.0, 0.5, flat - sectors * (flat.sum() / sectors.sum()))[0].points[:-1])
+    return unit(balanced(embedding, 1.0, 0.02, flat - sectors * (flat.sum() / sectors.sum()))[0].points[:-1])

@@ -31,7 +31,9 @@ def exact_leg(embedding: Embedding, levels: int = 0) -> CorrectedLeg:
     for _ in range(levels):
         best = best and _corrected(best[1].refined(*quarter(best[1].mesh)), 2.0)
     if not best:
-        raise ConvergenceError("The embedding's volumes could not be made exact. Try more cells, or potential_map.")
+        raise ConvergenceError(
+            "The embedding's volumes could not be made exact: the shape may have a very narrow neck. Use potential_map."
+        )
     return best[0]
 
 
@@ -42,27 +44,47 @@ def _stretch(result: Result) -> float:
 def _corrected(embedding: Embedding, shear: float) -> Result | None:
     """The best of a sequence of balancing steps, or None if the fluxes stay too large for their cells."""
     target, found, loads = embedding.mesh, [], [np.inf]
-    # Flux is sent round the most stretched cells, where it would cost most.
-    capacities = target.volumes / embedding.strain.stretch**2
+    # Flux is sent round the most stretched cells, where it would cost most, and round those where it did.
+    capacities, care = target.volumes / embedding.strain.stretch**2, np.ones(len(target.cells))
     network, allowed, leak = CellNetwork(target.topology, capacities), None, 2.0
     for step in range(40):
         report("Correcting the volumes", step)
-        before, (embedding, allowed) = embedding, balanced(embedding, shear, leak, allowed)
+        before, (embedding, allowed) = embedding, balanced(embedding, shear, leak, allowed, care)
         if embedding is before and step:
             break
         source = embedding.reference_mesh
-        fluxes, most = _eased(source, target, network, capacities)
+        fluxes, most = _eased(source, target, network, capacities / care)
         loads.append(most)
         if most < MOST_LOAD:
             found.append((CorrectedLeg.of(source, target, fluxes), embedding))
-            settled = len(found) > 1 and abs(_stretch(found[-1]) / _stretch(found[-2]) - 1) < 0.002
-            if _stretch(found[-1]) < NEAR_ENOUGH * embedding.strain.stretch.max() or settled or len(found) > 4:
+            if _is_final(found):
                 break
+            if (harm := _harm(found[-1])).max() > 1.1:
+                care, allowed = care * harm**2, None
+                network = CellNetwork(target.topology, capacities / care)
         elif len(loads) > 8 and min(loads[-6:]) > 0.7 * min(loads[:-6]):
             break
         if allowed is not None and (most < 0.5 or 0.8 < most / loads[-2] < 1.25):
             allowed, leak = None, leak / 2  # that aim is met, so take a stricter one
     return min(found, key=_stretch, default=None)
+
+
+def _is_final(found: list[Result]) -> bool:
+    """Whether the last result is as good as its embedding allows, or the results have stopped improving."""
+    stretches = [_stretch(result) for result in found]
+    settled = len(found) > 1 and abs(stretches[-1] / stretches[-2] - 1) < 0.002
+    stalled = len(found) > 4 and min(stretches[-2:]) > 0.95 * min(stretches[:-2])
+    return settled or stalled or stretches[-1] < NEAR_ENOUGH * found[-1][1].strain.stretch.max()
+
+
+def _harm(result: Result) -> Floats:
+    """For each cell, the stretch that the shift adds, over what it could add unnoticed; from 1 to 4.
+
+    It is large on slivers, which even a small flux shears.
+    """
+    corrected, own = result[0].stretches[0], result[1].strain.stretch
+    unnoticed = max(1.1 * own.max(), 0.3 * corrected.max())
+    return np.clip((corrected - own) / (unnoticed - own), 1, 4)
 
 
 def _eased(source: Mesh, target: Mesh, network: CellNetwork, capacities: Floats) -> tuple[Floats, float]:

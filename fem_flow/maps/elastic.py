@@ -15,7 +15,9 @@ from fem_flow.core.errors import ConvergenceError, InputError
 from fem_flow.geometry.bodies import Ball, Box
 from fem_flow.geometry.connected import connected_domain
 from fem_flow.geometry.domain import Domain
+from fem_flow.maps.ball_cone import BallCone
 from fem_flow.maps.chain import ChainMap
+from fem_flow.maps.composite_bound import composite_lipschitz
 from fem_flow.maps.correction import exact_leg
 from fem_flow.maps.corrector import CorrectedLeg
 from fem_flow.paths.choice import as_path
@@ -36,6 +38,8 @@ class ElasticMap(ChainMap):
     @cached_property
     def lipschitz(self) -> float:
         """An upper bound on |g(x) − g(y)| / |x − y|, along any path within the reference, from all the pieces."""
+        if isinstance(self.cone, BallCone):
+            return composite_lipschitz(self.cone.pieces(), *self.legs)
         return (self.cone.lipschitz if self.cone else 1) * prod(float(leg.stretches[0].max()) for leg in self.legs)
 
     @cached_property
@@ -47,7 +51,7 @@ class ElasticMap(ChainMap):
     @property
     def seam(self) -> float:
         """A bound on the distance from g to a continuous map with the constant `lipschitz`. It is 0 in the plane."""
-        return self.cone.seam * self.frame.scale * self.lipschitz / self.cone.lipschitz if self.cone else 0.0
+        return self.cone.seam * self.frame.scale * float(self.stretch.max()) if self.cone else 0.0
 
     @property
     def stretch(self) -> Floats:

@@ -17,7 +17,7 @@ from itertools import permutations, product
 
 import numpy as np
 
-from fem_flow.core.arrays import Bools, Floats, Ints
+from fem_flow.core.arrays import Floats, Ints
 from fem_flow.core.compiled import Axes, axes, inline, kernel
 from fem_flow.core.prefetch import AHEAD, prefetch
 from fem_flow.geometry.topology import Topology
@@ -26,6 +26,13 @@ from fem_flow.geometry.topology import Topology
 def load(topology: Topology, masses: Floats, fluxes: Floats) -> Floats:
     """For each cell, the share of its volume that flows out. A shift needs it below 1."""
     return np.maximum(topology.outflows(fluxes), 0).sum(axis=1) / masses
+
+
+def sector_volumes(masses: Floats, outflows: Floats) -> tuple[Floats, Floats]:
+    """a and b, for each face of each cell."""
+    leaving = np.maximum(outflows, 0)
+    spare = (masses - leaving.sum(axis=1))[:, None] / outflows.shape[1]
+    return spare + leaving, spare + np.maximum(-outflows, 0)
 
 
 class Shift:
@@ -38,8 +45,7 @@ class Shift:
         dim, corners = topology.dim, topology.dim + 1
         self.topology, self.fluxes, self.gates = topology, fluxes, gates
         outflows = topology.outflows(fluxes)
-        spare = (masses * (1 - load(topology, masses, fluxes)) / corners)[:, None]
-        before, after = spare + np.maximum(outflows, 0), spare + np.maximum(-outflows, 0)
+        before, after = sector_volumes(masses, outflows)
         spread = np.tile((1 - np.eye(corners)) / dim, (len(masses), 1))
         sides, twins = topology.inner_sides, topology.twins[topology.inner_sides]
         spread[sides], spread[twins[:, None], topology.slots.reshape(-1, corners)[sides]] = gates, gates
@@ -54,12 +60,15 @@ class Shift:
             self._carry_tangents(sectors, cells, pieces, tangents)
         _slide(axes(dim), sectors, self._gates, self.topology.neighbours, self.topology.slots, cells, pieces, weights)
 
-    def pieces(self, gradients: Floats) -> Iterator[tuple[Ints, Ints, Floats]]:
-        """All the affine pieces, a batch at a time: where each starts, where it ends, and its tangents there."""
+    def pieces(self, gradients: Floats, among: Ints | None = None) -> Iterator[tuple[Ints, Ints, Floats]]:
+        """The affine pieces, a batch at a time: where each starts, where it ends, and its tangents there.
+
+        `among` lists the cells to start from, by default all. A batch has at most one piece from each.
+        """
         corners, sectors = self.topology.dim + 1, self._sectors[0]
+        among = np.arange(len(sectors)) if among is None else among
         for (face, vertex), crosses in product(permutations(range(corners), 2), (False, True)):
-            chosen: Bools = sectors[:, FLUX, face] > 0 if crosses else np.ones(len(sectors), bool)
-            cells = np.flatnonzero(chosen).astype(np.int32)
+            cells = (among[sectors[among, FLUX, face] > 0] if crosses else among).astype(np.int32)
             pieces, tangents = (
                 np.tile(np.array([face, vertex, crosses], np.uint8), (len(cells), 1)),
                 gradients.take(cells, 0),

@@ -22,12 +22,13 @@ from fem_flow.paths.energy import Strain
 
 
 def balanced(
-    embedding: Embedding, shear: float, leak: float, allowed: Floats | None = None
+    embedding: Embedding, shear: float, leak: float, allowed: Floats | None = None, care: Floats | float = 1.0
 ) -> tuple[Embedding, Floats | None]:
     """One such step, with H from the energy of exponent q = `shear`, and L of weight `leak` beside a cell's compliance.
 
     Also returns the rough excess that the step means to leave, or None if it had to be cut short. Given that as
     `allowed`, the next step removes only what the linearisation missed, and so converges as Newton's method does.
+    A cell's `care` divides its part in L, so that less is left to it.
     """
     allowed = np.zeros(len(embedding.mesh.cells)) if allowed is None else allowed
     mesh, state = embedding.mesh, embedding.strain
@@ -37,7 +38,7 @@ def balanced(
     entries = laid.volumes[:, None, None] * laid.gradients
     columns = mesh.dim * mesh.cells[:, :, None] + np.arange(mesh.dim)
     swell = sparse.csr_array((entries.ravel(), columns.ravel(), np.arange(0, entries.size + 1, entries[0].size)))
-    compliance = laid.volumes**2 * energy.compliances(state)
+    compliance = laid.volumes**2 * energy.compliances(state) / care
     leakage = cell_laplacian(mesh.topology, leak * compliance)
     shares = mesh.volumes / mesh.volume  # only shares count, since the whole is scaled afterwards
 

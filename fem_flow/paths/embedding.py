@@ -40,7 +40,7 @@ class Embedding:
         energy = Elasticity.of(self.mesh)
         if self.walls is Sphere and self.mesh.dim == 3:
             # Tilted facets stretch the cone map, and one that turned over would fold it.
-            energy = replace(energy, tension=Tension(Skin(self.mesh, energy.pattern), tilt=1.0, power=8.0))
+            energy = replace(energy, tension=Tension(Skin(self.mesh, energy.pattern), tilt=4.0, power=8.0))
         return energy, Newton(self.mesh, energy.pattern, self.walls.around(self.mesh.topology))
 
     @property

@@ -5,15 +5,20 @@ from collections.abc import Iterator
 import numpy as np
 
 from fem_flow.core.arrays import Bools, Floats
-from fem_flow.geometry.refine import cell_edges, edges_to_bisect, halve_edges
+from fem_flow.geometry.mesh import Mesh
+from fem_flow.geometry.refine import cell_edges, edges_to_bisect, halve_edges, with_midpoints
 from fem_flow.geometry.topology import Topology
 from fem_flow.paths.embedding import Embedding
-from fem_flow.paths.walls import Sphere
+from fem_flow.paths.rounding import in_ball
+from fem_flow.paths.walls import Sphere, Walls
 
-LONGEST_EDGE = {2: 0.1, 3: 0.2}  # in the reference, of a cell that is much stretched
+LONGEST_EDGE = {2: 0.03, 3: 0.2}  # in the reference, of a cell that is much stretched
 MOST_REFINED = 0.04  # of the cells, in one round
+MOST_DIVIDED = 5_000  # cells in one round, before a solid is rounded again
 LONGEST_ARC = 0.012  # of a boundary edge on the circle: the cone map's stretch exceeds 1 by a quarter of its angle
-BOLD_BELOW = 40.0  # past this stretch, high exponents span more decades than Newton's method can bear
+# Past this stretch, high exponents span more decades than Newton's method can bear. A solid's fallbacks are too weak to
+# be preferred so early.
+BOLD_BELOW = {2: 40.0, 3: 1000.0}
 NECK_ABOVE = 5.0
 HOPELESS_ABOVE = 1000.0  # the Hessian's condition grows as the fourth power of this, and more cells do not help
 
@@ -25,7 +30,7 @@ def sharpened(embedding: Embedding) -> Iterator[tuple[Embedding, float, float]]:
     """
     if embedding.mesh.dim == 3:
         embedding = embedding.relaxed([(2, 4)], tolerance=0.03, most=15)
-    if embedding.strain.stretch.max() > BOLD_BELOW:
+    if embedding.strain.stretch.max() > BOLD_BELOW[embedding.mesh.dim]:
         return
     embedding = embedding.relaxed([(4, 8)], tolerance=0.03, most=10)
     shear = min(4.0, 12 / np.log1p(embedding.strain.stretch.max()) - 1)
@@ -44,6 +49,10 @@ def sharpened(embedding: Embedding) -> Iterator[tuple[Embedding, float, float]]:
 def softened(embedding: Embedding) -> Iterator[tuple[Embedding, float]]:
     """Fallbacks that give up more and more stretch for better volumes, on finer and finer meshes."""
     yield embedding.evened([(2, 8)] * 4), 1.5
+    if embedding.mesh.dim == 3 and embedding.walls is Sphere:
+        # Long facets lock the cells beneath them, and cannot be divided on the sphere. So divide and round anew.
+        yield from (rival[:2] for rival in sharpened(in_ball(_divided_where_long(embedding))))
+        return
     for _ in range(3):
         embedding = embedding.evened([(1, 4)] * 6)
         yield embedding, 1.0
@@ -63,8 +72,22 @@ def _halved(embedding: Embedding, marked: Bools) -> Embedding:
     return finer if marked.any() and not finer.strain.folded else embedding
 
 
+def _divided_where_long(embedding: Embedding) -> Mesh:
+    """The domain's mesh, refined where its cells are longest in the reference."""
+    for _ in range(3):
+        mesh, lengths = embedding.mesh, _cell_lengths(embedding)
+        marked = np.argsort(-lengths)[: min(len(lengths) // 3, MOST_DIVIDED)]
+        finer, halved = halve_edges(mesh, edges_to_bisect(mesh.moved(embedding.points), marked))
+        embedding = Embedding(finer, with_midpoints(embedding.points, halved), Walls)
+    return embedding.mesh
+
+
 def _lengths(embedding: Embedding) -> Floats:
     return np.linalg.norm(np.diff(embedding.points[embedding.mesh.topology.edges], axis=1)[:, 0], axis=1)
+
+
+def _cell_lengths(embedding: Embedding) -> Floats:
+    return _lengths(embedding)[cell_edges(embedding.mesh.topology)[1]].max(axis=1)
 
 
 def _on_boundary(topology: Topology) -> Bools:
@@ -87,7 +110,7 @@ def _refined_at_necks(embedding: Embedding) -> Embedding:
     """A neck of the domain is a long strip of the reference, which needs many cells to bend."""
     for _ in range(2):
         mesh, stretch = embedding.mesh, embedding.strain.stretch
-        lengths = _lengths(embedding)[cell_edges(mesh.topology)[1]].max(axis=1) * (stretch > max(stretch.max() / 2, 2))
+        lengths = _cell_lengths(embedding) * (stretch > max(stretch.max() / 2, 2))
         marked = lengths > max(LONGEST_EDGE[mesh.dim], np.quantile(lengths, 1 - MOST_REFINED))
         finer = _halved(embedding, edges_to_bisect(mesh, marked))
         if finer is embedding:

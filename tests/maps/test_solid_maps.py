@@ -5,11 +5,13 @@ from functools import cache
 import numpy as np
 import pytest
 import trimesh
+from solid_shapes import egg_with_slivers
 from soundness import reference_points
 
 import fem_flow as ff
 from fem_flow.core.errors import InputError, ShapeError
 from fem_flow.geometry.barycentric import place
+from fem_flow.maps.composite_bound import _meeting
 from fem_flow.maps.spherical import polar
 
 both = pytest.mark.parametrize("build", [ff.potential_map, ff.elastic_map])
@@ -64,9 +66,38 @@ def test_the_continuous_map_takes_the_sphere_to_the_surface():
 def test_the_bounds_hold_for_the_map_and_its_inverse():
     g = on_banana(ff.elastic_map)
     singular = np.linalg.svd(g.jacobian(reference_points(g, 15)), compute_uv=False)
-    assert singular.max() <= g.lipschitz < 3 * singular.max()
+    assert singular.max() <= g.lipschitz < 1.25 * singular.max()
     assert 1 / singular.min() <= g.inverse_lipschitz
     assert 0 < g.seam < 0.01 * g.domain.volume ** (1 / 3)
+
+
+def test_the_lipschitz_bound_covers_every_pair_of_pieces_that_a_point_passes_through():
+    g = on_banana(ff.elastic_map)
+    pieces, leg = g.cone.pieces(), g.legs[0]
+    directions = polar(np.random.default_rng(0).normal(size=(1500, 3)), np.inf)[1]
+    corners = leg.source.points[leg.source.cells]
+    worst = corners[np.argsort(-g.stretch)[:300]]
+    points = np.concatenate(
+        [0.6 * directions, *(np.einsum("i,cia->ca", row, worst) for row in 0.02 + 0.92 * np.eye(4))]
+    )
+    cells, facets = leg.source.locator(points, 1e-9)[0], g.cone._from_surface(polar(points, np.inf)[1])
+    facets, cells = facets[cells >= 0], cells[cells >= 0]
+    met = _meeting(pieces.corners, facets.astype(int), corners, cells.astype(int), cells + 1)
+    np.testing.assert_array_equal(met[:, 1], cells)
+
+    composite = 0
+    for starts, jacobians in leg.jacobians(np.unique(cells)):
+        present = np.isin(cells, starts)
+        points, rows = np.nonzero(facets[present, None] == pieces.facets)
+        following = jacobians[np.searchsorted(starts, cells[present])][points]
+        composite = pieces.stretches_before(following, rows).max(initial=composite)
+    assert composite <= g.lipschitz < min(1.1 * composite, 0.97 * g.cone.lipschitz * g.stretch.max())
+
+
+def test_slivers_in_the_surface_cost_little_stretch():
+    clean, ragged = (ff.elastic_map(ff.Domain(egg_with_slivers(closeness)), 1000) for closeness in (1, 0.003))
+    assert ragged.stretch.max() < 1.5 * clean.stretch.max()
+    assert ragged.lipschitz < 6 * clean.lipschitz
 
 
 def test_the_seam_bounds_the_distance_to_the_continuous_cone_map():
