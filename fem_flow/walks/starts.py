@@ -13,6 +13,7 @@ from fem_flow.walks.space import Space
 
 CANDIDATES = 32
 MAX_CANDIDATES = 100_000
+MOST_PARTS = 32  # to choose among, unless there are more chains
 COVERED_VOLUME = 0.999  # parts beyond this share get no chain of their own: it would only be trapped there
 
 
@@ -43,19 +44,26 @@ def given_starts(space: Space, start: Floats, chains: int) -> Floats:
 
 
 def spread_starts(space: Space, chains: int, rng: np.random.Generator) -> Floats:
-    """One start in each of the largest parts, then each as far from the others as can be, in inner coordinates."""
-    pools = [pool for part in _main_parts(space, chains) if len(pool := _pool(space, part, chains, rng))]
+    """One start in the largest part, then each as far from the others as can be, in inner coordinates.
+
+    No part gets a second start while another has none.
+    """
+    parts = _main_parts(space, max(chains, MOST_PARTS))
+    pools = [pool for part in parts if len(pool := _pool(space, part, chains, rng))]
     if not pools:
         raise InputError(
             f"Found no point {'of positive density ' if space.has_density else ''}in the body to start from. "
             "Give one as start=."
         )
     candidates = np.concatenate(pools)
-    starts = [pool[0] for pool in pools]
-    distances = np.min([np.linalg.norm(candidates - start, axis=1) for start in starts], axis=0)
-    while len(starts) < min(chains, CANDIDATES // 4):
-        starts.append(candidates[distances.argmax()])
+    owners = np.repeat(np.arange(len(pools)), list(map(len, pools)))
+    starts: list[Floats] = []
+    distances, vacant = np.full(len(candidates), np.inf), np.ones(len(candidates), bool)
+    while len(starts) < min(chains, max(len(pools), CANDIDATES // 4)):
+        chosen = np.where(vacant | ~vacant.any(), distances, -1).argmax()
+        starts.append(candidates[chosen])
         distances = np.minimum(distances, np.linalg.norm(candidates - starts[-1], axis=1))
+        vacant &= owners != owners[chosen]
     return np.concatenate([starts, np.resize(rng.permutation(candidates), (chains - len(starts), space.dim))])
 
 

@@ -99,6 +99,13 @@ def test_parts_too_far_apart_to_hop_between_are_each_explored_and_reported():
     assert "disagree" in chains.verdict
 
 
+@pytest.mark.parametrize("chains", [2, 4])
+def test_an_island_out_of_reach_is_reported_though_larger_parts_outnumber_the_chains(chains):
+    cluster = [shapely.box(x, y, x + 1, y + 1) for x in (0, 1.01) for y in (0, 1.01)]
+    domain = ff.Domain(shapely.MultiPolygon([*cluster, shapely.box(30, 0, 30.6, 0.6)]))
+    assert "disagree" in ff.ball_walk(domain, 2000, chains, radius=1.0, thin=10, rng=0).verdict
+
+
 def test_walking_until_mixed_says_how_it_ended():
     mixed = ff.walk_until_mixed(SQUARE, radius=0.05, start=[0.1, 0.1], rng=0)
     assert mixed.converged
