@@ -15,6 +15,7 @@ from fem_flow.paths.walls import Sphere, Walls
 LONGEST_EDGE = {2: 0.03, 3: 0.2}  # in the reference, of a cell that is much stretched
 MOST_REFINED = 0.04  # of the cells, in one round
 MOST_DIVIDED = 5_000  # cells in one round, before a solid is rounded again
+MOST_TO_REFINE = 50_000  # cells, which a fallback's refinement multiplies by about four
 LONGEST_ARC = 0.012  # of a boundary edge on the circle: the cone map's stretch exceeds 1 by a quarter of its angle
 # Past this stretch, high exponents span more decades than Newton's method can bear. A solid's fallbacks are too weak to
 # be preferred so early.
@@ -49,6 +50,7 @@ def sharpened(embedding: Embedding) -> Iterator[tuple[Embedding, float, float]]:
 def softened(embedding: Embedding) -> Iterator[tuple[Embedding, float]]:
     """Fallbacks that give up more and more stretch for better volumes, on finer and finer meshes."""
     yield embedding.evened([(2, 8)] * 4), 1.5
+    yield embedding, 1.5  # evening out can crush the cells behind a very narrow neck
     if embedding.mesh.dim == 3 and embedding.walls is Sphere:
         # Long facets lock the cells beneath them, and cannot be divided on the sphere. So divide and round anew.
         yield from (rival[:2] for rival in sharpened(in_ball(_divided_where_long(embedding))))
@@ -56,7 +58,7 @@ def softened(embedding: Embedding) -> Iterator[tuple[Embedding, float]]:
     for _ in range(3):
         embedding = embedding.evened([(1, 4)] * 6)
         yield embedding, 1.0
-        if embedding.strain.stretch.max() > HOPELESS_ABOVE:
+        if embedding.strain.stretch.max() > HOPELESS_ABOVE or len(embedding.mesh.cells) > MOST_TO_REFINE:
             return
         for _ in range(2):
             lengths = _lengths(embedding)

@@ -110,6 +110,16 @@ def test_the_lipschitz_constant_is_attained_and_near_the_least(name):
     assert 1 <= g.lipschitz / lipschitz_lower_bound(g.domain) < 1.6
 
 
+@pytest.mark.parametrize(("lobes", "neck"), [(2, 0.003), (4, 0.005), (6, 0.006)])
+def test_lobes_behind_narrow_necks_get_a_stretch_near_that_which_the_neck_forces(lobes, neck):
+    string = shapely.box(-0.5, -neck / 2, (lobes - 0.5) * 0.15 * 1.5, neck / 2)
+    beads = [shapely.box((1.5 * k + 0.5) * 0.15, -0.075, (1.5 * k + 1.5) * 0.15, 0.075) for k in range(lobes)]
+    g = ff.elastic_map(ff.Domain(shapely.union_all([shapely.box(-1, -1, 0, 1), string, *beads])), 500)
+    # The cut across the first neck comes from an arc of the disk, which is nearly as long as a semicircle of that area.
+    forced = np.sqrt(2 * np.pi * lobes * 0.15**2) / neck
+    assert 0.7 * forced < g.lipschitz < 10 * forced
+
+
 def test_the_elastic_map_reuses_a_path():
     path = ff.DomainPath.from_target(ff.Domain(ELL), 500)
     assert faults(ff.elastic_map(path), shapely.Polygon(ELL)) == []
