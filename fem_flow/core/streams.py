@@ -4,7 +4,7 @@ Each function takes a state and returns the next one first, as in `state, u = un
 register. Give each chain or chunk its own state from `new_states`, and results do not depend on the thread count.
 """
 
-from math import erfc, exp, log, pi, sqrt
+from math import copysign, erfc, exp, log, pi, sqrt
 
 import numpy as np
 from numpy.typing import NDArray
@@ -84,15 +84,35 @@ def normal(state: State) -> tuple[State, float]:
             return state, x
 
 
+def _slabs(below: int, volume: float) -> Floats:
+    """Floors, heights and radii of a stack of cylinders, over a ball of `below` dimensions, around half of the next."""
+    floor, rows = 0.0, []
+    for _ in range(_LAYERS):
+        radius = sqrt(1 - floor * floor)
+        rows.append((floor, volume / radius**below, radius))
+        floor += rows[-1][1]
+    return np.array(rows)
+
+
+# For the second axis and the third, with the least volumes at which the stack reaches the pole.
+_SLABS = np.array([_slabs(1, 0.003081649), _slabs(2, 0.002621844)])
+
+
 @inline
 def in_ball(state: State, dim: int, point: Floats) -> State:
     """Fill `point` with a uniform point of the unit ball."""
+    # Rejection from slabs of equal volume. From a cube, the retries cost more in mispredicted branches than a step.
     while dim <= 3:
-        square = 0.0
-        for a in range(dim):
-            state, x = symmetric(state)
-            point[a] = x
-            square += x * x
+        state, point[0] = symmetric(state)
+        square = point[0] * point[0]
+        for a in range(1, dim):
+            state, word = bits(state)
+            layer, x = np.int64(word & np.uint64(_LAYERS - 1)), _signed(word)
+            radius = _SLABS[a - 1, layer, 2]
+            for b in range(a):
+                point[b] *= radius
+            point[a] = copysign(_SLABS[a - 1, layer, 0], x) + x * _SLABS[a - 1, layer, 1]
+            square = square * radius * radius + point[a] * point[a]
         if square < 1:
             return state
     # A uniform point of the sphere in two more dimensions, less two coordinates, is uniform in the ball.

@@ -55,3 +55,22 @@ def test_points_fill_the_ball(dim):
     assert stats.kstest(np.linalg.norm(out, axis=1) ** dim, "uniform").pvalue > 1e-3
     for column in (out[:, 0], out[:, -1]):
         assert stats.kstest((1 + column) / 2, stats.beta((dim + 1) / 2, (dim + 1) / 2).cdf).pvalue > 1e-3
+
+
+@pytest.mark.parametrize("below", [1, 2])
+def test_the_slabs_have_one_volume_and_cover_the_ball_closely(below):
+    floors, heights, radii = streams._SLABS[below - 1].T
+    np.testing.assert_allclose(heights * radii**below, heights[0], rtol=1e-12)
+    np.testing.assert_allclose(floors[1:], heights.cumsum()[:-1], rtol=1e-12)
+    np.testing.assert_allclose(floors**2 + radii**2, 1, rtol=1e-12)
+    assert 1 <= floors[-1] + heights[-1] < 1.001
+
+
+@pytest.mark.parametrize("dim", [2, 3])
+def test_the_slabs_leave_no_trace_in_the_directions(dim):
+    out = np.empty((2_000_000, dim))
+    ball(STATES, out)
+    turns, radii = np.arctan2(out[:, 1], out[:, 0]) / (2 * np.pi) % 1, np.linalg.norm(out, axis=1)
+    shares = np.column_stack([turns, radii**dim, (1 + out[:, -1] / radii) / 2])[:, :dim]
+    counts = np.histogramdd(shares, 100 if dim == 2 else 24, [(0, 1)] * dim)[0]
+    assert stats.chisquare(counts.ravel()).pvalue > 1e-3
