@@ -15,6 +15,7 @@ from fem_flow.walks.walk import Walk
 LEAST_STEPS = 50
 ROUNDS, ACCEPTANCE = 20, 0.35
 RUNGS, RUNG_RATIO = 12, sqrt(2)
+MOVES_PER_RUNG = 0.006  # as a share of the warm-up's steps
 LEAST_ACCEPTANCE = 0.02
 LEAST_HITS = 1e-4  # the share of proposals that must land in some part, for hopping between parts to be of use
 LEAST_HOPPING_ACCEPTANCE = 0.005
@@ -23,7 +24,7 @@ LEAST_HOPPING_ACCEPTANCE = 0.005
 def tuned_radius(walk: Walk, steps: int) -> float:
     """An inner radius, found in at most `steps` steps."""
     radius = _hopping_radius(walk, steps // 25)
-    return radius or _farthest_jumping(walk, _scale(walk, steps // 50), steps // 25)
+    return radius or _farthest_jumping(walk, _scale(walk, max(steps // 120, 1)), steps)
 
 
 def _hopping_radius(walk: Walk, steps: int) -> float | None:
@@ -47,15 +48,21 @@ def _scale(walk: Walk, steps: int) -> float:
     return radius
 
 
-def _farthest_jumping(walk: Walk, radius: float, steps: int) -> float:
-    """Climb past any dip, for a step that clears a gap can beat all shorter ones."""
-    best, best_score = radius, 0.0
+def _farthest_jumping(walk: Walk, radius: float, budget: int) -> float:
+    """Climb past any dip, for a step that clears a gap can beat all shorter ones.
+
+    A rung is judged by its moves, so the fewer proposals the last one accepted, the more steps it gets.
+    """
+    best, best_score, acceptance = radius, 0.0, 1.0
     for rung in range(-1, RUNGS - 1):
+        steps = min(max(int(MOVES_PER_RUNG * budget / acceptance), budget // 40, 1), budget - walk.steps)
         trial = radius * RUNG_RATIO**rung
         moves, jumps = walk.skip(BallStep(False, trial), steps)
-        if moves < LEAST_ACCEPTANCE * steps * walk.chains:
+        if not moves:
             break
-        score = jumps * (1 - 1 / sqrt(moves))  # less its standard error, or a few lucky jumps would win
+        score = jumps / steps * (1 - 1 / sqrt(moves))  # less its standard error, or a few lucky jumps would win
+        if (acceptance := moves / (steps * walk.chains)) < LEAST_ACCEPTANCE:
+            break
         if score > best_score:
             best, best_score = trial, score
     return best
