@@ -13,7 +13,7 @@ from fem_flow.core.random import Seed, generator
 from fem_flow.core.threads import in_parallel
 from fem_flow.points.warps import Warp
 
-BLOCK_NUMBERS = 65_536  # a block and its images fit in the processor's cache
+BLOCK_NUMBERS = 32_768  # a block and its images fit in the cache, and are small enough for malloc to reuse
 BLOCKS_AT_ONCE = 32
 MAX_PROPOSALS = 1 << 32
 SOBOL_BITS = 40  # enough for the most proposals, with room to scramble
