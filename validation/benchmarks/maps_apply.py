@@ -68,13 +68,13 @@ for name, g in ((name, g) for name, g in maps.items() if g):
     row["Jacobian, M/s"] = len(y) / cpu_seconds(lambda g=g, x=some: g.jacobian(x), 1) / 1e6
     row |= {f"{n} in µs": 1e6 * cpu_seconds(lambda g=g, x=x[:n]: g(x), 50) for n in (1, 100)}
     times = []
-    for threads in "21":
+    for threads in "21" * 7:  # in turn, so that both meet the same spells of a busy host
         os.environ["FEM_FLOW_THREADS"] = threads
-        times.append(wall_seconds(lambda g=g, x=x: g(x), 3, warm_up=False))
-    rows[name] = row | {"two threads": times[1] / times[0]}
+        times.append(wall_seconds(lambda g=g, x=x: g(x), 1, warm_up=False))
+    rows[name] = row | {"two threads": min(times[1::2]) / min(times[::2])}
 study.table(
     f"On the {study.shape.stem} unless stated: millions of points a second on one thread, a call's time for 1 and "
-    "100 points, and the gain from a second thread.",
+    "100 points, and the gain from a second thread, by the least of seven runs each.",
     list(rows.values()),
 )
 
