@@ -115,7 +115,7 @@ def _inside_convex(body: Convex, point: Floats, work: Floats) -> bool:
             square += point[a] * point[a]
         within &= square <= body.radius * body.radius
     if len(body.offsets) and within:
-        _project(body, point, work, 0)
+        _project(body, (point,), work)
         for face in range(len(body.offsets)):
             within &= work[0, face] <= body.offsets[face]
     return within
@@ -138,8 +138,7 @@ def _chord_of_convex(body: Convex, point: Floats, direction: Floats, work: Float
         root = sqrt(max(drift * drift - speed * excess, 0.0))
         low, high = max(low, (-drift - root) / speed), min(high, (root - drift) / speed)
     if len(body.offsets):
-        _project(body, point, work, 0)
-        _project(body, direction, work, 1)
+        _project(body, (point, direction), work)
         for face in range(len(body.offsets)):
             work[0, face] = work[1, face] / max(body.offsets[face] - work[0, face], 1e-300)
         # The reciprocals of the crossings sort those behind from those ahead without a branch.
@@ -156,20 +155,22 @@ def _trust_convex(body: Convex, point: Floats) -> bool:
 
 
 @inline
-def _project(body: Convex, point: Floats, work: Floats, row: int) -> None:
-    """work[row] = point · normals. Four axes a pass keep the loads and stores down."""
+def _project(body: Convex, points: tuple, work: Floats) -> None:
+    """work[row] = points[row] · normals. Four axes a pass keep the loads down, and all rows use them while cached."""
     normals, dim = body.normals, dimension(body)
-    for face in range(len(body.offsets)):
-        work[row, face] = 0.0
-    for a in range(dim % 4):
-        p = point[a]
+    for row in range(len(points)):
         for face in range(len(body.offsets)):
-            work[row, face] += p * normals[a, face]
+            work[row, face] = 0.0
+        for a in range(dim % 4):
+            p = points[row][a]
+            for face in range(len(body.offsets)):
+                work[row, face] += p * normals[a, face]
     for a in range(dim % 4, dim, 4):
-        p, q, r, s = point[a], point[a + 1], point[a + 2], point[a + 3]
-        for face in range(len(body.offsets)):
-            pair = p * normals[a, face] + q * normals[a + 1, face]
-            work[row, face] += pair + (r * normals[a + 2, face] + s * normals[a + 3, face])
+        for row in range(len(points)):
+            p, q, r, s = points[row][a], points[row][a + 1], points[row][a + 2], points[row][a + 3]
+            for face in range(len(body.offsets)):
+                pair = p * normals[a, face] + q * normals[a + 1, face]
+                work[row, face] += pair + (r * normals[a + 2, face] + s * normals[a + 3, face])
 
 
 @inside.register(Faceted)
