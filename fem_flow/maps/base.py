@@ -84,7 +84,7 @@ class Map(ABC):
                 result[chunk] = to_user(values)
             return len(outside), outside[:1] + chunk.start
 
-        misses = in_chunks(convert, len(given), 8 * CHUNK if sort else CHUNK)
+        misses = in_chunks(convert, len(given), 4 * CHUNK if sort else CHUNK)
         if count := sum(count for count, _ in misses):
             first = next(rows[0] for _, rows in misses if len(rows))
             name = "domain" if inner == self._inverse else "reference"
