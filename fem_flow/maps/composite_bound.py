@@ -10,6 +10,7 @@ import numpy as np
 from fem_flow.core.arrays import Floats, Ints
 from fem_flow.core.compiled import inline, kernel
 from fem_flow.geometry.mesh import spectral_norms
+from fem_flow.geometry.vectors import Vector, cross, dot
 from fem_flow.maps.cone_bounds import ConePieces
 from fem_flow.maps.corrector import MARGIN, CorrectedLeg
 
@@ -69,21 +70,24 @@ def _clear_of(ours: Floats, n: int, theirs: Floats, m: int) -> bool:
     """Whether a plane through the origin and an edge of our simplex n has their simplex m clear on its other side."""
     for i in range(ours.shape[1]):
         for j in range(i):
-            x = ours[n, i, 1] * ours[n, j, 2] - ours[n, i, 2] * ours[n, j, 1]
-            y = ours[n, i, 2] * ours[n, j, 0] - ours[n, i, 0] * ours[n, j, 2]
-            z = ours[n, i, 0] * ours[n, j, 1] - ours[n, i, 1] * ours[n, j, 0]
-            our_low, our_high = _extent(ours, n, x, y, z)
-            their_low, their_high = _extent(theirs, m, x, y, z)
+            normal = cross(_corner(ours, n, i), _corner(ours, n, j))
+            our_low, our_high = _extent(ours, n, normal)
+            their_low, their_high = _extent(theirs, m, normal)
             if (our_high < FLAT < their_low) or (their_high < -FLAT < our_low):
                 return True
     return False
 
 
 @inline
-def _extent(corners: Floats, n: int, x: float, y: float, z: float) -> tuple[float, float]:
-    """The least and the most that a simplex reaches along (x, y, z)."""
+def _extent(corners: Floats, n: int, direction: Vector) -> tuple[float, float]:
+    """The least and the most that a simplex reaches along a direction."""
     low, high = np.inf, -np.inf
     for k in range(corners.shape[1]):
-        height = x * corners[n, k, 0] + y * corners[n, k, 1] + z * corners[n, k, 2]
+        height = dot(direction, _corner(corners, n, k))
         low, high = min(low, height), max(high, height)
     return low, high
+
+
+@inline
+def _corner(corners: Floats, n: int, k: int) -> Vector:
+    return corners[n, k, 0], corners[n, k, 1], corners[n, k, 2]

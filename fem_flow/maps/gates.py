@@ -31,9 +31,10 @@ class Crossings:
         """As `Shift` takes them."""
         topology, pairs = self._topology, self._topology.inner_pairs
         sides = np.column_stack([topology.inner_sides, topology.twins[topology.inner_sides]])
-        sectors = np.stack(sector_volumes(self._masses, topology.outflows(fluxes)))
+        outflows = topology.outflows(fluxes)
+        sectors = np.stack(sector_volumes(self._masses, outflows))
         apexes = sectors[:, :, None] @ self._corners / sectors.sum(axis=2)[:, :, None, None]
-        takes = (topology.outflows(fluxes).ravel()[sides] < 0).astype(int)  # a taker counts as it is afterwards
+        takes = (outflows.ravel()[sides] < 0).astype(int)  # a taker counts as it is afterwards
         offsets = self._offsets(apexes[takes, pairs, 0], sectors.reshape(2, -1)[takes, sides])
         shares = abs(fluxes) / self._masses[pairs].min(axis=1)
         offsets *= _reach(offsets, np.clip(1 - 2 * np.sqrt(shares), 1 - MOST_LEEWAY, MOST_LEEWAY))[:, None]
