@@ -63,7 +63,7 @@ class Flattening:
         hinges = np.column_stack([ours, facets[right, (at_right + 2) % 3]])
         pattern = Pattern(np.concatenate([rest.cells, hinges]))  # a hinge couples vertices that share no cell
         edges, *normals = _edges_and_normals(rest.points, hinges)
-        # With these weights the sum is close to an integral of squared curvature (Grinspun and others, 2003).
+        # With these weights the sum scales as an integral of squared curvature does.
         weights = strength * (edges**2).sum(axis=1) / np.linalg.norm(normals, axis=2).sum(axis=0)
         to_blocks = summation(pattern.slots[len(rest.cells) :], len(pattern.columns))
         return replace(
