@@ -4,33 +4,37 @@ A kernel serves every dimension by taking a tuple such as `axes(dim)`. A tuple's
 numba compiles one version for each dimension, with the short loops unrolled.
 """
 
-import hashlib
-import re
+import shutil
 from collections.abc import Callable
 from contextlib import suppress
-from functools import cache
-from pathlib import Path
 from typing import Any
 
 import numba
-from numba.core.caching import FunctionCache
-from numba.core.runtime import rtsys
+from numba.core import event
 from numba.extending import register_jitable
 
+from fem_flow.core.fingerprint import fingerprint
 from fem_flow.core.progress import report
 
 Axes = tuple[int, ...]
 
 COMPILING = "Compiling, on first use only"
+LEAST_FREE_BYTES = 2**26  # more than all the kernels take: numba raises from the call if it cannot save one
 _OPTIONS: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True}
 
 
 def kernel(function: Callable[..., Any], **options: Any) -> Any:
-    """Compile to machine code that runs without the GIL, and is cached on disk where that is possible."""
-    compiled: Any = numba.njit(function, nogil=True, **_OPTIONS, **options)
+    """Compile to machine code that runs without the GIL, and is cached on disk where that is possible.
+
+    numba files a kernel under its name, and watches only the kernel's own module. So the name gains a fingerprint of
+    all the source that the module can reach, and code that was compiled from other source is never found.
+    """
+    function.__qualname__ += f"_{fingerprint(function.__module__)}"
     with suppress(RuntimeError):  # no folder can be written, so each process compiles for itself
-        compiled._cache = _Cache(function)
-    return compiled
+        cached = numba.njit(function, nogil=True, cache=True, **_OPTIONS, **options)
+        if shutil.disk_usage(cached.stats.cache_path).free > LEAST_FREE_BYTES:
+            return cached
+    return numba.njit(function, nogil=True, **_OPTIONS, **options)
 
 
 def lean_kernel(function: Callable[..., Any]) -> Any:
@@ -47,34 +51,12 @@ def axes(dim: int) -> Axes:
     return tuple(range(dim))
 
 
-class _Cache(FunctionCache):
-    """numba's cache, which here goes stale when a helper in another file changes, and survives a full disk."""
+class _CompileNotice(event.Listener):
+    def on_start(self, started: event.Event) -> None:
+        report(COMPILING)
 
-    def __init__(self, function: Callable[..., Any]) -> None:
-        super().__init__(function)
-        if helpers := sorted(_helper_sources(Path(function.__code__.co_filename))):
-            index: Any = self._cache_file
-            index._source_stamp = index._source_stamp, hashlib.sha256(b"".join(helpers)).digest()
-
-    def load_overload(self, signature: Any, context: Any) -> Any:
-        rtsys.initialize(context)  # all that finished code needs; numba would first import its whole compiler
-        if (loaded := self._load_overload(signature, context)) is None:
-            report(COMPILING)
-        return loaded
-
-    def save_overload(self, signature: Any, result: Any) -> None:
-        with suppress(OSError):
-            super().save_overload(signature, result)
+    def on_end(self, ended: event.Event) -> None:
+        pass
 
 
-@cache
-def _helper_sources(module: Path) -> set[bytes]:
-    """The text of each module with compiled helpers that this one imports, directly or through such a module."""
-    sources = set()
-    for name in re.findall(rb"^from fem_flow\.(\w+(?:\.\w+)+) import", module.read_bytes(), re.MULTILINE):
-        file = Path(__file__).parents[1].joinpath(*name.decode().split(".")).with_suffix(".py")
-        if file.is_file() and re.search(
-            rb"^@(inline|by_type|intrinsic|numba)", text := file.read_bytes(), re.MULTILINE
-        ):
-            sources |= {text, *_helper_sources(file)}
-    return sources
+event.register("numba:compile", _CompileNotice())

@@ -14,13 +14,16 @@ POINT_FUNCTION = types.float64(types.CPointer(types.float64))
 def by_type(stub: Callable[..., Any]) -> Any:
     """`functools.singledispatch` for kernels: the class of a named tuple, the first argument, picks the code.
 
-    The choice is made when the kernel compiles, and the code is inlined.
+    The choice is made when the kernel compiles, and the code is inlined. Register each case in the stub's own module,
+    where the kernel cache sees it.
     """
     generic = singledispatch(stub)
 
     @overload(generic, strict=False, jit_options={"forceinline": True, "error_model": "numpy"})
     def choose(*args: Any) -> Callable[..., Any]:
-        return generic.dispatch(args[0].instance_class)
+        case = generic.dispatch(args[0].instance_class)
+        assert case.__module__ == stub.__module__
+        return case
 
     return generic
 
