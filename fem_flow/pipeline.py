@@ -8,25 +8,25 @@ from pathlib import Path
 
 import numpy as np
 
+from fem_flow.core.arguments import checked_count
 from fem_flow.core.arrays import Floats
 from fem_flow.core.errors import ConvergenceError, InputError
 from fem_flow.core.files import PathLike
-from fem_flow.core.limits import checked_count
 from fem_flow.core.progress import within
 from fem_flow.core.random import Seed, generator
-from fem_flow.geometry.cell_counts import cells_of_parts
-from fem_flow.geometry.domain import Domain
-from fem_flow.io.folder import output_folder
-from fem_flow.io.write_points import write_points
-from fem_flow.maps.elastic import elastic_map
-from fem_flow.maps.potential import PotentialMap, potential_map
+from fem_flow.geometry.domain.cell_counts import cells_of_parts
+from fem_flow.geometry.domain.domain import Domain
+from fem_flow.io.write.folder import output_folder
+from fem_flow.io.write.points import write_points
+from fem_flow.maps.elastic.map import elastic_map
+from fem_flow.maps.flows.potential import PotentialMap, potential_map
 from fem_flow.paths.path import DomainPath
-from fem_flow.points.pieces import apportion
+from fem_flow.points.parts import apportion
 from fem_flow.points.sample import sample
 from fem_flow.report import Facts, domain_facts, lipschitz_facts, map_facts, path_facts, summary
+from fem_flow.theory.certificate import certify
 from fem_flow.walks.arguments import checked_positive
 from fem_flow.walks.ball_walk import walk_until_mixed
-from fem_flow.walks.certificate import certify
 from fem_flow.walks.chains import Chains
 
 CHAINS = 4
@@ -125,8 +125,8 @@ class Result:
 
     def write_into(self, folder: Path) -> None:
         """Write the files one by one into an empty folder."""
-        from fem_flow.io.paraview import write_flow
         from fem_flow.io.pictures import write_overview
+        from fem_flow.io.write.paraview import write_flow
 
         for name, g in zip(map_names(len(self.parts)), self.maps, strict=True):
             g.save(folder / name)

@@ -7,9 +7,9 @@ import numpy as np
 
 from fem_flow.core.random import Seed
 from fem_flow.fem.eigen import lipschitz_lower_bound
-from fem_flow.geometry.crossings import first_crossing
-from fem_flow.geometry.domain import Domain
-from fem_flow.geometry.mesh import determinants, spectral_norms
+from fem_flow.geometry.boundary.crossings import first_crossing
+from fem_flow.geometry.domain.domain import Domain
+from fem_flow.geometry.mesh.mesh import determinants, spectral_norms
 from fem_flow.maps.chain import ChainMap
 from fem_flow.paths.path import DomainPath
 from fem_flow.points.sample import sample

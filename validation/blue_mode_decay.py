@@ -8,8 +8,8 @@ Method. Bring a point set to equilibrium, displace it by a few plane waves, and 
 """
 
 import numpy as np
-from fourier_modes import amplitudes, frequency, wave_numbers
-from study import Study, rate
+from support.fourier_modes import amplitudes, frequency, wave_numbers
+from support.study import Study, rate
 
 import fem_flow as ff
 from fem_flow.points.blue import langevin_step

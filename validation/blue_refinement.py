@@ -8,8 +8,8 @@ transform of the children with four times that of the parents, over rings of low
 """
 
 import numpy as np
-from fourier_modes import amplitudes, frequency, wave_numbers
-from study import Study, rate, rms
+from support.fourier_modes import amplitudes, frequency, wave_numbers
+from support.study import Study, rate, rms
 
 from fem_flow.points.blue import refine
 from fem_flow.points.blue.refinement import RADIUS

@@ -9,8 +9,8 @@ multiplies the power of a low mode by four, so each coarser level is four times 
 """
 
 import numpy as np
-from fourier_modes import amplitudes, wave_numbers
-from study import Study, rate
+from support.fourier_modes import amplitudes, wave_numbers
+from support.study import Study, rate
 
 from fem_flow.points.blue import energy, langevin_step, refine
 

@@ -7,8 +7,8 @@ Method. Sample that law exactly, by the Langevin step with its Metropolis–Hast
 """
 
 import numpy as np
-from fourier_modes import amplitudes, equilibrium_power, frequency, wave_numbers
-from study import Study
+from support.fourier_modes import amplitudes, equilibrium_power, frequency, wave_numbers
+from support.study import Study
 
 import fem_flow as ff
 from fem_flow.points.blue import langevin_step

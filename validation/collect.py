@@ -2,10 +2,9 @@
 
 import argparse
 import sys
-from pathlib import Path
 
 from run_all import scripts
-from study import RESULTS, VALIDATION
+from support.study import RESULTS, VALIDATION
 
 INTRODUCTIONS = {
     "validation": """# Validation
@@ -16,14 +15,17 @@ INTRODUCTIONS = {
 """,
     "benchmarks": """# Benchmarks
 
-`make bench` runs every script in `validation/benchmarks/`. Each times its peers side by side in one run, and exits
+`make bench` runs every script `validation/bench_*.py`. Each times its peers side by side in one run, and exits
 non-zero when one of its claims fails. `python validation/collect.py` rebuilds this page from the results.
 """,
 }
 
 
-def collect(page: str, folder: Path) -> None:
-    reports = [RESULTS / script.relative_to(VALIDATION).with_suffix("") / "report.md" for script in scripts(folder)]
+def collect(page: str) -> None:
+    reports = [
+        RESULTS / script.relative_to(VALIDATION).with_suffix("") / "report.md"
+        for script in scripts(page == "benchmarks")
+    ]
     if missing := [report.parent.name for report in reports if not report.exists()]:
         sys.exit(f"docs/{page}.md is unchanged: there are no results for {', '.join(missing)}. Run those first.")
     sections = [INTRODUCTIONS[page], *(report.read_text(encoding="utf-8") for report in reports)]
@@ -34,6 +36,6 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", choices=list(INTRODUCTIONS), help="rebuild one page")
     only = parser.parse_args().only
-    for page, folder in (("validation", VALIDATION), ("benchmarks", VALIDATION / "benchmarks")):
+    for page in INTRODUCTIONS:
         if only in (None, page):
-            collect(page, folder)
+            collect(page)

@@ -7,7 +7,7 @@ Result:  the distance is within the tolerance, and the map's own estimate is clo
 """
 
 import numpy as np
-from study import Study
+from support.study import Study
 
 import fem_flow as ff
 

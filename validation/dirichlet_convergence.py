@@ -8,7 +8,7 @@ Result:  order k has the rates k + 1 in L² and k in H¹, and (6) and (7) agree.
 
 import numpy as np
 import skfem
-from study import Study, rate
+from support.study import Study, rate
 
 import fem_flow as ff
 

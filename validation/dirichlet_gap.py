@@ -8,16 +8,16 @@ Result:  the paper's data stay 50% off under refinement, and ours converge.
 """
 
 import numpy as np
-from closed_forms import circle
-from study import Study, rate, rms
+from support.closed_forms import circle
+from support.study import Study, rate, rms
 
 import fem_flow as ff
 from fem_flow.fem.dirichlet import Potential
-from fem_flow.fem.driven import NeumannProblem
 from fem_flow.fem.flux import StreamFlow
 from fem_flow.fem.lagrange import LagrangeSpace
-from fem_flow.geometry.facets import facet_normals
-from fem_flow.geometry.frame import Frame
+from fem_flow.fem.moving_boundary import NeumannProblem
+from fem_flow.geometry.bodies.frame import Frame
+from fem_flow.geometry.mesh.facets import facet_normals
 
 study = Study(__file__, __doc__)
 

@@ -7,8 +7,8 @@ Result:  order k converges at rate k or better in space. In time, order 1 has ra
 """
 
 import numpy as np
-from closed_forms import TurningEllipsoid, circle, exponential_flow, in_ball
-from study import Study, rate, rms
+from support.closed_forms import TurningEllipsoid, circle, exponential_flow, in_ball
+from support.study import Study, rate, rms
 
 import fem_flow as ff
 

@@ -6,8 +6,8 @@ Result:  order 1 converges at first order with det J = 1 to round-off, and order
 """
 
 import numpy as np
-from closed_forms import TurningEllipsoid, in_ball, sphere, squeezed_axes
-from study import Study, rate, rms
+from support.closed_forms import TurningEllipsoid, in_ball, sphere, squeezed_axes
+from support.study import Study, rate, rms
 
 import fem_flow as ff
 

@@ -7,8 +7,8 @@ Result:  det J is 1 to the integrator's accuracy, and the bound holds. Where the
 """
 
 import numpy as np
-from closed_forms import TurningEllipsoid, circle, exponential_flow, squeezed_axes
-from study import Study
+from support.closed_forms import TurningEllipsoid, circle, exponential_flow, squeezed_axes
+from support.study import Study
 
 import fem_flow as ff
 

@@ -7,11 +7,11 @@ Result:  it settles on the ellipse, and on the polygon it grows as the mesh size
 
 import numpy as np
 import shapely
-from closed_forms import TurningEllipsoid, circle
-from study import Study, rate
+from support.closed_forms import TurningEllipsoid, circle
+from support.study import Study, rate
 
 import fem_flow as ff
-from fem_flow.geometry.outline import enclosed
+from fem_flow.geometry.boundary.rings import enclosed
 
 study = Study(__file__, __doc__, shape="ell.geo")
 ellipse, duration = TurningEllipsoid(2), 1e-3  # the vessels barely move, so that every time has the same mesh

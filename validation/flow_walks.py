@@ -8,7 +8,7 @@ Result:  every moment agrees within its standard error, and the same test tells 
 
 import numpy as np
 from scipy.stats import t as student
-from study import Study
+from support.study import Study
 
 import fem_flow as ff
 

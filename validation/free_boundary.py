@@ -7,8 +7,8 @@ Result:  stable data converge at second order. Unstable data are refused, unless
 """
 
 import numpy as np
-from closed_forms import circle, squeezed_axes
-from study import Study, rate
+from support.closed_forms import circle, squeezed_axes
+from support.study import Study, rate
 
 import fem_flow as ff
 from fem_flow.core.errors import ConvergenceError

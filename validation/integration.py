@@ -11,8 +11,8 @@ import numpy as np
 import shapely
 from scipy.special import erf
 from scipy.stats import qmc
-from study import MESHES, Study, rate, rms
-from triangle_sampler import through_triangles
+from support.study import MESHES, Study, rate, rms
+from support.triangle_sampler import through_triangles
 
 import fem_flow as ff
 

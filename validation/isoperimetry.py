@@ -9,7 +9,7 @@ map. A cut's ratio is σ(K₃) / (d · min(σ(K₁), σ(K₂))), with the domain
 
 import numpy as np
 from scipy.stats import qmc
-from study import MESHES, Study
+from support.study import MESHES, Study
 
 import fem_flow as ff
 

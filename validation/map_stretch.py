@@ -9,7 +9,7 @@ Result:  det J = 1 to round-off, and the bounds bracket what is seen.
 import time
 
 import numpy as np
-from study import MESHES, Study
+from support.study import MESHES, Study
 
 import fem_flow as ff
 from fem_flow.fem.eigen import lipschitz_lower_bound

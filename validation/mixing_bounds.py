@@ -11,11 +11,11 @@ from math import log
 
 import numpy as np
 import shapely
-from lattice_walk import LatticeWalk, inner_polygon
-from study import MESHES, Study
+from support.lattice_walk import LatticeWalk, inner_polygon
+from support.study import MESHES, Study
 
 import fem_flow as ff
-from fem_flow.walks.mixing import conductance_bound
+from fem_flow.theory.mixing import conductance_bound
 
 EPSILON, WARMNESS = 0.01, 10
 RADII = (0.05, 0.1, 0.2)

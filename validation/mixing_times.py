@@ -9,7 +9,7 @@ function close to the slowest mode. Reaching a total variation of 0.01 from warm
 import numpy as np
 import shapely
 from arviz_stats.base import array_stats
-from study import Study, rate
+from support.study import Study, rate
 
 import fem_flow as ff
 

@@ -2,24 +2,21 @@
 
 Problem: no valid polygon may be refused, and every map must be sound, at any scale and offset.
 Method:  seeded polygons of eight kinds, among them thin, spiky, holed and needled ones, on meshes of about 300 cells.
-         tests/soundness.py checks det J, the round trip, the image, the shares of area and the Lipschitz bound, to the
+         soundness.py checks det J, the round trip, the image, the shares of area and the Lipschitz bound, to the
          precision of the polygon's own floats. The variable POLYGONS sets how many, 100 by default.
 Result:  none is refused, and all maps are sound.
 """
 
 import os
-import sys
 from collections import defaultdict
 from concurrent.futures import ProcessPoolExecutor
 
 import numpy as np
-from study import VALIDATION, Study
+from support.random_shapes import KINDS, random_polygon
+from support.soundness import faults
+from support.study import Study
 
 import fem_flow as ff
-
-sys.path.insert(0, str(VALIDATION.parent / "tests"))
-from random_shapes import KINDS, random_polygon
-from soundness import faults
 
 
 def trial(seed: int) -> dict:

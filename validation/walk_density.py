@@ -13,7 +13,7 @@ import time
 import emcee
 import numpy as np
 from arviz_stats.base import array_stats
-from study import MESHES, Study
+from support.study import MESHES, Study
 
 import fem_flow as ff
 

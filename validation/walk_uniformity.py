@@ -10,7 +10,7 @@ ball walk that does not count its rejections as steps must fail it.
 import numpy as np
 import trimesh
 from scipy import spatial, stats
-from study import Study
+from support.study import Study
 
 import fem_flow as ff
 

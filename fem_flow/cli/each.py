@@ -8,14 +8,14 @@ from typing import Any
 
 import click
 
-from fem_flow.cli.shared import explained, tell
+from fem_flow.cli.options import explained, tell
 from fem_flow.cli.workers import cluster, local_processes
 from fem_flow.core.errors import InputError
 from fem_flow.core.progress import report
 from fem_flow.core.threads import thread_count
-from fem_flow.geometry.domain import Domain
-from fem_flow.io.features import Feature, selected
-from fem_flow.io.read import read_features
+from fem_flow.geometry.domain.domain import Domain
+from fem_flow.io.read.features import Feature, selected
+from fem_flow.io.read.shapes import read_features
 
 Job = Callable[[int, Domain], Any]
 

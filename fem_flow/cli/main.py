@@ -7,13 +7,13 @@ from typing import Any
 
 import click
 
-from fem_flow.cli.apply import apply
-from fem_flow.cli.map import map_
-from fem_flow.cli.run import run
-from fem_flow.cli.sample import sample
-from fem_flow.cli.shared import explained
+from fem_flow.cli.commands.apply import apply
+from fem_flow.cli.commands.map import map_
+from fem_flow.cli.commands.run import run
+from fem_flow.cli.commands.sample import sample
+from fem_flow.cli.commands.walk import walk
+from fem_flow.cli.options import explained
 from fem_flow.cli.stopping import supervise
-from fem_flow.cli.walk import walk
 
 
 class _Commands(click.Group):

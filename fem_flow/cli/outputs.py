@@ -9,8 +9,8 @@ import numpy as np
 
 from fem_flow.core.arrays import Floats
 from fem_flow.core.errors import InputError
-from fem_flow.geometry.domain import Domain
-from fem_flow.io.write_points import Block, axis_names, point_writer, write_blocks, write_csv
+from fem_flow.geometry.domain.domain import Domain
+from fem_flow.io.write.points import Block, axis_names, point_writer, write_blocks, write_csv
 
 MOST_DRAWN = 200_000
 

@@ -13,7 +13,7 @@ import numpy as np
 from scipy.special import factorial
 
 from fem_flow.core.arrays import Floats, Ints
-from fem_flow.core.compiled import Axes, axes, kernel
+from fem_flow.core.jit.compiled import Axes, axes, kernel
 
 
 @cache

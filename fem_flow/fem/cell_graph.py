@@ -9,7 +9,7 @@ from scipy import sparse
 
 from fem_flow.core.arrays import Bools, Floats
 from fem_flow.fem.solver import Cholesky
-from fem_flow.geometry.topology import Topology
+from fem_flow.geometry.mesh.topology import Topology
 
 
 def cell_laplacian(topology: Topology, capacities: Floats) -> sparse.csr_array:

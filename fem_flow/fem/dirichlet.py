@@ -11,15 +11,15 @@ import numpy as np
 import skfem
 from numpy.typing import ArrayLike
 
+from fem_flow.core.arguments import MAX_CELLS, checked_count
 from fem_flow.core.arrays import Floats, as_points, frozen
 from fem_flow.core.errors import InputError, OutsideError, ShapeError
-from fem_flow.core.limits import MAX_CELLS, checked_count
 from fem_flow.core.threads import in_chunks
+from fem_flow.core.user_functions import values_at
 from fem_flow.fem.lagrange import LagrangeSpace, checked_order
 from fem_flow.fem.poisson import Poisson
-from fem_flow.geometry.frame import Frame
-from fem_flow.geometry.functions import values_at
-from fem_flow.geometry.mesh import Mesh
+from fem_flow.geometry.bodies.frame import Frame
+from fem_flow.geometry.mesh.mesh import Mesh
 
 if TYPE_CHECKING:
     import meshio
@@ -151,7 +151,7 @@ def _mesh_and_frame(shape: Any) -> tuple[Mesh, Frame]:
             flat = np.flatnonzero(~(shape.volumes > 0))[0]
             raise ShapeError(f"Cell {flat} of the mesh is flat or inverted. Pass Domain(mesh) to mesh the region anew.")
         return shape, Frame.centred(shape.dim)
-    from fem_flow.geometry.domain import Domain
+    from fem_flow.geometry.domain.domain import Domain
 
     domain = Domain(shape) if not isinstance(shape, Domain) else shape
     mesh, frame = domain.mesh(), domain.frame

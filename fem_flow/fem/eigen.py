@@ -14,13 +14,13 @@ from skfem.models.poisson import laplace, mass
 
 from fem_flow.core.arrays import Floats
 from fem_flow.core.errors import InputError
+from fem_flow.core.memo import once_per_body
 from fem_flow.fem.lagrange import ELEMENTS
 from fem_flow.fem.solver import Cholesky
-from fem_flow.geometry.bodies import Ball, Box, log_unit_ball_volume
-from fem_flow.geometry.cut import cut
-from fem_flow.geometry.domain import Domain
-from fem_flow.geometry.memo import once_per_body
-from fem_flow.geometry.mesh import Mesh
+from fem_flow.geometry.bodies.convex import Ball, Box, log_unit_ball_volume
+from fem_flow.geometry.domain.domain import Domain
+from fem_flow.geometry.mesh.cut import cut
+from fem_flow.geometry.mesh.mesh import Mesh
 
 BANDS = 12
 LEAST_CELLS = 1000

@@ -10,8 +10,8 @@ the faces: in 3D, a tenth of the unknowns.
 import numpy as np
 
 from fem_flow.core.arrays import Floats, Ints
-from fem_flow.core.compiled import kernel
-from fem_flow.geometry.mesh import Mesh
+from fem_flow.core.jit.compiled import kernel
+from fem_flow.geometry.mesh.mesh import Mesh
 
 
 def equilibrated(mesh: Mesh, potential: Floats, outflows: Floats, sources: Floats) -> Floats:

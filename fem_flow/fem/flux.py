@@ -6,9 +6,9 @@ from fem_flow.core.arrays import Floats
 from fem_flow.fem.equilibration import equilibrated
 from fem_flow.fem.lagrange import LagrangeSpace
 from fem_flow.fem.poisson import Poisson
-from fem_flow.geometry.cut import boundary_loop, cut
-from fem_flow.geometry.mesh import Mesh, determinants
-from fem_flow.geometry.topology import Topology
+from fem_flow.geometry.mesh.cut import boundary_loop, cut
+from fem_flow.geometry.mesh.mesh import Mesh, determinants
+from fem_flow.geometry.mesh.topology import Topology
 
 
 def swept_volumes(before: Mesh, after: Mesh, sides: np.ndarray) -> Floats:

@@ -13,8 +13,8 @@ from skfem.quadrature import get_quadrature
 from fem_flow.core.arrays import Floats, Ints
 from fem_flow.core.errors import InputError
 from fem_flow.fem.bernstein import controls_from_nodes, derivatives, multi_indices, rows_of
-from fem_flow.geometry.mesh import Mesh
-from fem_flow.geometry.topology import FACE_CORNERS, Topology
+from fem_flow.geometry.mesh.mesh import Mesh
+from fem_flow.geometry.mesh.topology import FACE_CORNERS, Topology
 
 ELEMENTS = {
     2: {1: skfem.ElementTriP1, 2: skfem.ElementTriP2, 3: skfem.ElementTriP3},

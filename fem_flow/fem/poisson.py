@@ -8,7 +8,7 @@ from fem_flow.core.arrays import Floats, Ints
 from fem_flow.fem.assembly import Pattern
 from fem_flow.fem.lagrange import LagrangeSpace
 from fem_flow.fem.solver import Cholesky
-from fem_flow.geometry.mesh import Mesh
+from fem_flow.geometry.mesh.mesh import Mesh
 
 TOLERANCE = 1e-10  # on the residual of conjugate gradients
 MAX_ITERATIONS = 16  # past which a new factor is cheaper

@@ -6,7 +6,7 @@ from scipy import sparse
 from fem_flow.core.arrays import Floats, Ints
 from fem_flow.fem.assembly import Pattern
 from fem_flow.fem.solver import Cholesky
-from fem_flow.geometry.facets import facet_sizes
+from fem_flow.geometry.mesh.facets import facet_sizes
 
 
 def hat_products(corners: Floats) -> Floats:

@@ -9,9 +9,9 @@ from numpy.typing import ArrayLike
 
 from fem_flow.core.arrays import Floats
 from fem_flow.core.errors import ConvergenceError, InputError
+from fem_flow.core.user_functions import central_differences, values_at
 from fem_flow.flow.runge_kutta import flow
-from fem_flow.geometry.frame import Frame
-from fem_flow.geometry.functions import central_differences, values_at
+from fem_flow.geometry.bodies.frame import Frame
 
 Velocity = Callable[[float, Floats], ArrayLike]
 

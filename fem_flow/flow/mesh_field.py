@@ -8,8 +8,8 @@ import numpy as np
 
 from fem_flow.core.arrays import Floats, Ints
 from fem_flow.fem.lagrange import LagrangeSpace
-from fem_flow.geometry.mesh import Mesh, spectral_norms
-from fem_flow.geometry.track import track
+from fem_flow.geometry.mesh.mesh import Mesh, spectral_norms
+from fem_flow.geometry.mesh.track import track
 
 REACH = 1.0  # a polynomial serves this many cell heights beyond the boundary, where a stage of a step can fall
 MAX_STRAIN = np.array([0.15, 0.4])  # for Δt‖∇v‖, in 99% of the cells and in all of them

@@ -14,8 +14,8 @@ from collections.abc import Iterable
 import numpy as np
 
 from fem_flow.core.arrays import Floats, Ints
-from fem_flow.core.compiled import Axes, axes, inline, kernel
-from fem_flow.geometry.topology import Topology
+from fem_flow.core.jit.compiled import Axes, axes, inline, kernel
+from fem_flow.geometry.mesh.topology import Topology
 
 # A point on a vertex or edge that the flux circles would cross faces for ever. It is left to move with the mesh.
 MAX_CROSSINGS = 20_000

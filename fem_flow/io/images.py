@@ -6,7 +6,7 @@ from PIL import Image, ImageOps
 from fem_flow.core.arrays import Floats
 from fem_flow.core.errors import FileError, InputError, LimitError
 from fem_flow.core.files import PathLike
-from fem_flow.geometry.bodies import Box
+from fem_flow.geometry.bodies.convex import Box
 
 IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp", ".gif", ".webp", ".pgm", ".ppm")
 MAX_PIXELS = 80_000_000

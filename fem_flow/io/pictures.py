@@ -13,13 +13,13 @@ from fem_flow.core.arrays import Floats
 from fem_flow.core.errors import InputError
 from fem_flow.core.files import PathLike, atomic_path
 from fem_flow.core.progress import report
-from fem_flow.geometry.domain import Domain
-from fem_flow.geometry.frame import Frame
-from fem_flow.geometry.mesh import Mesh
+from fem_flow.geometry.bodies.frame import Frame
+from fem_flow.geometry.domain.domain import Domain
+from fem_flow.geometry.mesh.mesh import Mesh
 from fem_flow.io.checkerboard import Origins, draw_checkerboard
 from fem_flow.io.view import INK, View
 from fem_flow.maps.chain import ChainMap, require_mesh
-from fem_flow.maps.snapshot import Snapshot
+from fem_flow.maps.flows.snapshot import Snapshot
 
 PICTURE_SUFFIXES = (".png", ".svg", ".pdf")
 TIMES = (0.0, 0.25, 0.5, 0.75, 1.0)

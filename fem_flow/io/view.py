@@ -9,7 +9,7 @@ from matplotlib.collections import LineCollection, PolyCollection
 from scipy.spatial.transform import Rotation
 
 from fem_flow.core.arrays import Floats
-from fem_flow.geometry.frame import Frame
+from fem_flow.geometry.bodies.frame import Frame
 
 INK = "#22262b"
 SKIN = np.array([0.80, 0.82, 0.86])

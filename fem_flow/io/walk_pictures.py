@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from fem_flow.core.arrays import Floats
 from fem_flow.core.errors import InputError
 from fem_flow.core.files import PathLike, atomic_path
-from fem_flow.geometry.domain import Domain
+from fem_flow.geometry.domain.domain import Domain
 from fem_flow.walks.chains import Chains
 
 MOST_CHAINS = 8

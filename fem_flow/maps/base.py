@@ -13,8 +13,8 @@ from fem_flow.core.arrays import Floats, as_points
 from fem_flow.core.errors import OutsideError
 from fem_flow.core.files import PathLike
 from fem_flow.core.threads import in_chunks
-from fem_flow.geometry.frame import Frame
-from fem_flow.geometry.nearby import nearby_order
+from fem_flow.geometry.bodies.frame import Frame
+from fem_flow.geometry.mesh.nearby import nearby_order
 from fem_flow.maps.storage import Arrays, write_arrays
 
 CHUNK = 32_768

@@ -11,14 +11,14 @@ import numpy as np
 
 from fem_flow.core.arrays import Floats, Ints
 from fem_flow.core.errors import InputError
-from fem_flow.geometry.barycentric import place, place_tangents
-from fem_flow.geometry.bodies import Ball, Box
-from fem_flow.geometry.domain import Domain
-from fem_flow.geometry.frame import Frame
-from fem_flow.geometry.locate import MAX_SLACK
-from fem_flow.geometry.mesh import Mesh
+from fem_flow.geometry.bodies.convex import Ball, Box
+from fem_flow.geometry.bodies.frame import Frame
+from fem_flow.geometry.domain.domain import Domain
+from fem_flow.geometry.mesh.barycentric import place, place_tangents
+from fem_flow.geometry.mesh.locate import MAX_SLACK
+from fem_flow.geometry.mesh.mesh import Mesh
 from fem_flow.maps.base import Map
-from fem_flow.maps.cone import Cone, cone_from_arrays, cone_onto
+from fem_flow.maps.cone.radial import Cone, cone_from_arrays, cone_onto
 from fem_flow.maps.storage import Arrays
 
 BODIES: dict[str, Any] = {"ball": Ball, "box": Box, "domain": Domain}

@@ -9,11 +9,11 @@ from fem_flow.maps.storage import read_arrays
 
 # Each kind's module and class. Only the one that a file names is imported.
 KINDS = {
-    "potential": ("potential", "PotentialMap"),
-    "elastic": ("elastic", "ElasticMap"),
-    "smooth": ("smooth", "SmoothMap"),
+    "potential": ("flows.potential", "PotentialMap"),
+    "elastic": ("elastic.map", "ElasticMap"),
+    "smooth": ("flows.higher_order", "SmoothMap"),
     "star": ("star", "StarMap"),
-    "density": ("density", "DensityMap"),
+    "density": ("density.map", "DensityMap"),
 }
 
 

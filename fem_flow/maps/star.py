@@ -16,12 +16,12 @@ from scipy.optimize import linprog
 
 from fem_flow.core.arrays import Floats, as_points, frozen
 from fem_flow.core.errors import InputError, ShapeError
-from fem_flow.geometry.bodies import Ball
-from fem_flow.geometry.connected import connected_domain
-from fem_flow.geometry.domain import Domain
-from fem_flow.geometry.facets import facet_normals
+from fem_flow.geometry.bodies.convex import Ball
+from fem_flow.geometry.domain.connected import connected_domain
+from fem_flow.geometry.domain.domain import Domain
+from fem_flow.geometry.mesh.facets import facet_normals
 from fem_flow.maps.base import Map
-from fem_flow.maps.cone import Cone, cone_from_arrays, cone_onto
+from fem_flow.maps.cone.radial import Cone, cone_from_arrays, cone_onto
 from fem_flow.maps.storage import Arrays
 
 LEAST_CLEARANCE = 1e-7  # from the centre to the plane of every facet, in inner units; the stretch is about its inverse

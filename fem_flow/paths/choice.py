@@ -1,7 +1,7 @@
 """The argument that both kinds of map take: a domain, or a path to it."""
 
 from fem_flow.core.errors import InputError
-from fem_flow.geometry.domain import Domain
+from fem_flow.geometry.domain.domain import Domain
 from fem_flow.paths.path import DomainPath
 
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from fem_flow.core.arrays import Floats
 from fem_flow.core.errors import ConvergenceError
-from fem_flow.geometry.mesh import Mesh, cofactors, determinants
+from fem_flow.geometry.mesh.mesh import Mesh, cofactors, determinants
 from fem_flow.paths.stage import Stage
 
 LEAST_VOLUME = 0.3  # the share of its volume that a cell keeps all through a step

@@ -10,13 +10,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from fem_flow.core.arguments import MAX_CELLS, checked_count
 from fem_flow.core.arrays import Floats, frozen
-from fem_flow.core.limits import MAX_CELLS, checked_count
-from fem_flow.geometry.bodies import Ball
-from fem_flow.geometry.connected import connected_domain
-from fem_flow.geometry.domain import Domain
-from fem_flow.geometry.frame import Frame
-from fem_flow.geometry.mesh import Mesh
+from fem_flow.geometry.bodies.convex import Ball
+from fem_flow.geometry.bodies.frame import Frame
+from fem_flow.geometry.domain.connected import connected_domain
+from fem_flow.geometry.domain.domain import Domain
+from fem_flow.geometry.mesh.mesh import Mesh
 from fem_flow.paths.stage import Stage
 from fem_flow.paths.times import MAX_STEPS, even_times
 
@@ -41,7 +41,7 @@ class DomainPath:
     @classmethod
     def from_target(cls, domain: Domain, cells: int | None = None) -> DomainPath:
         """A path from the ball of the same volume to a connected domain, on a mesh of about this many cells."""
-        from fem_flow.paths.release import path_from_ball
+        from fem_flow.paths.from_ball import path_from_ball
 
         domain = connected_domain(domain)
         return cls((path_from_ball(domain, cells),), domain.frame, Ball.of_volume(domain.dim, domain.volume), domain)
@@ -61,7 +61,7 @@ class DomainPath:
         There are at least `steps` steps, on meshes of about `cells` cells. A drift in volume of up to 2% is scaled
         away; a larger one is refused, unless `rescale` is true.
         """
-        from fem_flow.paths.prescribed import PrescribedMotion
+        from fem_flow.paths.moving.prescribed import PrescribedMotion
 
         motion = PrescribedMotion(boundary, steps, _checked_cells(cells, steps), rescale)
         return cls._following(motion, motion.grid)
@@ -80,13 +80,13 @@ class DomainPath:
         c must be smooth near the boundary. The motion is stable if Δc ≤ 0; data that make it unstable are refused.
         A `smoothing` length blurs ∇(c − h) along the boundary. That changes the problem, and makes it well-posed.
         """
-        from fem_flow.paths.free_boundary import FreeMotion
+        from fem_flow.paths.moving.free_boundary import FreeMotion
 
         return cls._following(FreeMotion(start, c, _checked_cells(cells, steps), smoothing), even_times(steps))
 
     @classmethod
     def _following(cls, motion: Any, grid: Floats) -> DomainPath:
-        from fem_flow.paths.march import domain_of, march
+        from fem_flow.paths.moving.march import domain_of, march
 
         stages = march(motion, grid)
         return cls(stages, motion.frame, motion.reference, domain_of(stages[-1].mesh(-1), motion.frame), motion.drift)

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.interpolate import CubicHermiteSpline, CubicSpline
 
 from fem_flow.core.arrays import Floats
-from fem_flow.geometry.mesh import Mesh
+from fem_flow.geometry.mesh.mesh import Mesh
 from fem_flow.paths.stage import Stage
 
 LEAST_SHARE = 0.3  # of its volume at the ends of a slab, that a cell keeps in the middle

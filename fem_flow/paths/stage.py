@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from fem_flow.core.arrays import Floats
-from fem_flow.geometry.mesh import Mesh
-from fem_flow.geometry.topology import Topology
+from fem_flow.geometry.mesh.mesh import Mesh
+from fem_flow.geometry.mesh.topology import Topology
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,9 +4,9 @@ from numbers import Real
 
 import numpy as np
 
+from fem_flow.core.arguments import checked_count
 from fem_flow.core.arrays import Floats
 from fem_flow.core.errors import InputError
-from fem_flow.core.limits import checked_count
 
 MAX_STEPS = 4_096
 

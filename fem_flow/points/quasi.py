@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
+from fem_flow.core.density import Density, density_at, require_mass
 from fem_flow.core.errors import ConvergenceError, LimitError, MeshingError
-from fem_flow.geometry.bodies import Box, Torus
-from fem_flow.geometry.density import Density, density_at, require_mass
-from fem_flow.geometry.domain import Domain
+from fem_flow.geometry.bodies.convex import Box, Torus
+from fem_flow.geometry.domain.domain import Domain
 from fem_flow.maps.base import Map
-from fem_flow.points.pieces import apportion, large_parts, map_of, small_parts
+from fem_flow.points.parts import apportion, large_parts, map_of, small_parts
 from fem_flow.points.rejection import Envelope
 from fem_flow.points.sequences import Sequence
 from fem_flow.points.warps import LEAST_FILL, Warp, direct_warp, rejection_warp, simplex_warp
@@ -78,7 +78,7 @@ def _density_map(region: Any, density: Density, tolerance: float | None) -> Map 
         region = _box_domain(region)
     if not isinstance(region, Domain):
         return None
-    from fem_flow.maps.density import density_map
+    from fem_flow.maps.density.map import density_map
 
     try:
         return density_map(region, density, tolerance=tolerance)

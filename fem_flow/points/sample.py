@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from fem_flow.core.arguments import MAX_POINTS, checked_count
 from fem_flow.core.arrays import Floats
+from fem_flow.core.density import Density
 from fem_flow.core.errors import InputError
-from fem_flow.core.limits import MAX_POINTS, checked_count
 from fem_flow.core.progress import report
 from fem_flow.core.random import Seed
-from fem_flow.geometry.density import Density
 from fem_flow.maps.base import Map
 from fem_flow.points.image_density import ImageDensity
 from fem_flow.points.quasi import Batch, quasi_batches

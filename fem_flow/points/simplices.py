@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from fem_flow.core.arrays import Floats, Ints
-from fem_flow.core.compiled import Axes, axes, inline, kernel
+from fem_flow.core.jit.compiled import Axes, axes, inline, kernel
 
 GUIDES_PER_SIMPLEX = 16
 MAX_GUIDES = 1 << 20

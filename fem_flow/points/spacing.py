@@ -8,7 +8,7 @@ from scipy.spatial import cKDTree
 
 from fem_flow.core.arrays import Floats
 from fem_flow.core.errors import InputError, OutsideError
-from fem_flow.geometry.bodies import Torus
+from fem_flow.geometry.bodies.convex import Torus
 from fem_flow.points.torus_points import plane_or_space_points, wrapped
 
 CLOSEST_PACKING = {2: (2 / 3**0.5) ** 0.5, 3: 2 ** (1 / 6)}  # the distance between neighbours, in mean spacings

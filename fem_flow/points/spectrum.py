@@ -11,8 +11,8 @@ from numpy.typing import ArrayLike
 
 from fem_flow.core.arrays import Floats, frozen
 from fem_flow.core.errors import InputError, LimitError
-from fem_flow.geometry.bodies import Box, Torus
-from fem_flow.geometry.domain import Domain
+from fem_flow.geometry.bodies.convex import Box, Torus
+from fem_flow.geometry.domain.domain import Domain
 from fem_flow.points.spacing import in_body
 
 MAX_MODES = 100_000_000

@@ -10,11 +10,11 @@ from typing import Any
 import numpy as np
 
 from fem_flow.core.arrays import Bools, Floats
-from fem_flow.core.compiled import kernel
-from fem_flow.geometry.bodies import Ball, Box, Polytope
-from fem_flow.geometry.domain import Domain
-from fem_flow.geometry.halfspaces import corners
-from fem_flow.geometry.memo import once_per_body
+from fem_flow.core.jit.compiled import kernel
+from fem_flow.core.memo import once_per_body
+from fem_flow.geometry.bodies.convex import Ball, Box, Polytope
+from fem_flow.geometry.bodies.halfspaces import corners
+from fem_flow.geometry.domain.domain import Domain
 from fem_flow.maps.base import Map
 from fem_flow.points.simplices import Simplices
 

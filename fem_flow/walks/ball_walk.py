@@ -5,14 +5,14 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
+from fem_flow.core.arguments import checked_count
 from fem_flow.core.errors import InputError
-from fem_flow.core.limits import checked_count
 from fem_flow.core.random import Seed
 from fem_flow.maps.base import Map
 from fem_flow.walks.arguments import checked_flag, checked_positive
-from fem_flow.walks.callbacks import PointFunction
 from fem_flow.walks.chains import MIN_ESS, Chains
-from fem_flow.walks.moves import BallStep
+from fem_flow.walks.engine.callbacks import PointFunction
+from fem_flow.walks.engine.moves import BallStep
 from fem_flow.walks.tuning import LEAST_STEPS, tuned_radius
 from fem_flow.walks.walk import MAX_STEPS, Walk
 

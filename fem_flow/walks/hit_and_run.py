@@ -8,9 +8,9 @@ from fem_flow.core.errors import InputError
 from fem_flow.core.random import Seed
 from fem_flow.maps.base import Map
 from fem_flow.walks.arguments import checked_flag
-from fem_flow.walks.callbacks import PointFunction
 from fem_flow.walks.chains import Chains
-from fem_flow.walks.moves import ChordStep, LineStep
+from fem_flow.walks.engine.callbacks import PointFunction
+from fem_flow.walks.engine.moves import ChordStep, LineStep
 from fem_flow.walks.walk import Walk
 
 

@@ -8,12 +8,12 @@ import numpy as np
 
 from fem_flow.core.arrays import Floats
 from fem_flow.core.errors import InputError
-from fem_flow.geometry.bodies import Ball, Box, Polytope, Torus
-from fem_flow.geometry.domain import Domain
-from fem_flow.geometry.frame import Frame
+from fem_flow.geometry.bodies.convex import Ball, Box, Polytope, Torus
+from fem_flow.geometry.bodies.frame import Frame
+from fem_flow.geometry.domain.domain import Domain
 from fem_flow.maps.base import Map
-from fem_flow.walks.callbacks import PointFunction, Term, log_target
-from fem_flow.walks.enclosures import Convex, Enclosure, Faceted
+from fem_flow.walks.engine.callbacks import PointFunction, Term, log_target
+from fem_flow.walks.engine.enclosures import Convex, Enclosure, Faceted
 
 
 class Space:

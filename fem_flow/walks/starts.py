@@ -7,8 +7,8 @@ from numpy.typing import ArrayLike
 
 from fem_flow.core.arrays import Floats, as_points
 from fem_flow.core.errors import InputError, OutsideError
-from fem_flow.geometry.bodies import Polytope
-from fem_flow.geometry.halfspaces import farthest_corner
+from fem_flow.geometry.bodies.convex import Polytope
+from fem_flow.geometry.bodies.halfspaces import farthest_corner
 from fem_flow.walks.space import Space
 
 CANDIDATES = 32

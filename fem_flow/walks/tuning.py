@@ -8,8 +8,8 @@ from math import exp, sqrt
 
 import numpy as np
 
-from fem_flow.geometry.bodies import Ball
-from fem_flow.walks.moves import BallStep
+from fem_flow.geometry.bodies.convex import Ball
+from fem_flow.walks.engine.moves import BallStep
 from fem_flow.walks.walk import Walk
 
 LEAST_STEPS = 50

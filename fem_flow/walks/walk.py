@@ -9,22 +9,22 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from fem_flow.core.arguments import MAX_POINTS, checked_count
 from fem_flow.core.arrays import Floats
 from fem_flow.core.errors import InputError, LimitError
-from fem_flow.core.limits import MAX_POINTS, checked_count
+from fem_flow.core.jit.streams import new_states
 from fem_flow.core.progress import report
 from fem_flow.core.random import Seed, generator
-from fem_flow.core.streams import new_states
 from fem_flow.core.threads import in_parallel, thread_count
 from fem_flow.maps.base import Map
-from fem_flow.walks.callbacks import PointFunction
 from fem_flow.walks.chains import Chains
-from fem_flow.walks.enclosures import workspace
-from fem_flow.walks.lookahead import Lookahead
-from fem_flow.walks.moves import Move
+from fem_flow.walks.engine.callbacks import PointFunction
+from fem_flow.walks.engine.enclosures import workspace
+from fem_flow.walks.engine.lookahead import Lookahead
+from fem_flow.walks.engine.moves import Move
+from fem_flow.walks.engine.stepping import Record, Walkers, advance
 from fem_flow.walks.space import Space
 from fem_flow.walks.starts import as_start, given_starts, spread_starts
-from fem_flow.walks.stepping import Record, Walkers, advance
 
 MAX_CHAINS = 1_000_000
 MAX_STEPS = 10**15

@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from fem_flow.core import streams
+from fem_flow.core.jit import streams
 
 
 @numba.njit

@@ -5,8 +5,8 @@ from scipy.integrate import solve_ivp
 
 from fem_flow.fem.flux import NeumannFlow, StreamFlow, balancing_fluxes, swept_volumes
 from fem_flow.flow.transport import Transport
-from fem_flow.geometry.barycentric import place, place_tangents
-from fem_flow.geometry.mesh import Mesh
+from fem_flow.geometry.mesh.barycentric import place, place_tangents
+from fem_flow.geometry.mesh.mesh import Mesh
 
 
 def cube(dim, refinements):

@@ -10,8 +10,8 @@ from shapely import box
 
 import fem_flow as ff
 from fem_flow.core.errors import ShapeError
-from fem_flow.geometry.ellipsoid import WGS84, Ellipsoid
-from fem_flow.geometry.projection import Projection
+from fem_flow.geometry.globe.ellipsoid import WGS84, Ellipsoid
+from fem_flow.geometry.globe.projection import Projection
 
 GEOD = pyproj.Geod(ellps="WGS84")
 BANDS = pyproj.Proj(proj="cea", ellps="WGS84")

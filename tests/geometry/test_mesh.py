@@ -7,11 +7,11 @@ from hypothesis import strategies as st
 from scipy.spatial import Delaunay
 
 import fem_flow as ff
-from fem_flow.geometry.barycentric import place
-from fem_flow.geometry.cut import boundary_loop, slit_holes
-from fem_flow.geometry.mesh import Mesh, cofactors, spectral_norms
-from fem_flow.geometry.nearby import nearby_order
-from fem_flow.geometry.refine import bisect, halve_edges, quarter, thickened
+from fem_flow.geometry.mesh.barycentric import place
+from fem_flow.geometry.mesh.cut import boundary_loop, slit_holes
+from fem_flow.geometry.mesh.mesh import Mesh, cofactors, spectral_norms
+from fem_flow.geometry.mesh.nearby import nearby_order
+from fem_flow.geometry.mesh.refine import bisect, halve_edges, quarter, thickened
 
 seeded = settings(max_examples=12, deadline=None, derandomize=True)
 cases = given(dim=st.sampled_from([2, 3]), seed=st.integers(0, 10**6))

@@ -14,8 +14,8 @@ from solid_shapes import prism
 
 import fem_flow as ff
 from fem_flow.core.errors import MeshingError
-from fem_flow.geometry.gmsh_process import call_gmsh
-from fem_flow.geometry.meshing import mesh_boundary
+from fem_flow.geometry.meshing.generate import mesh_boundary
+from fem_flow.geometry.meshing.gmsh_process import call_gmsh
 
 ELL = np.array([[0, 0], [2, 0], [2, 1], [1, 1], [1, 2], [0, 2]], float)
 EDGES = np.column_stack([np.arange(6), np.roll(np.arange(6), -1)])

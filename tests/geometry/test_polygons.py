@@ -6,7 +6,7 @@ import weakref
 import numpy as np
 import pytest
 import shapely
-from random_shapes import random_polygon
+from support.random_shapes import random_polygon
 
 import fem_flow as ff
 from fem_flow.core.errors import InputError, LimitError, ShapeError

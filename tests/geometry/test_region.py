@@ -3,7 +3,7 @@ import pytest
 import shapely
 import trimesh
 
-from fem_flow.geometry.region import Region
+from fem_flow.geometry.boundary.membership import Region
 
 
 def region_of(shape, slack=1e-12):

@@ -11,8 +11,8 @@ from trimesh import creation
 
 import fem_flow as ff
 from fem_flow.core.errors import ShapeError
-from fem_flow.geometry.crossings import first_crossing
-from fem_flow.geometry.meshing import mesh_boundary
+from fem_flow.geometry.boundary.crossings import first_crossing
+from fem_flow.geometry.meshing.generate import mesh_boundary
 
 
 def cube(lower=0.0, upper=1.0):

@@ -9,7 +9,7 @@ from fem_flow.core.errors import FileError, InputError, LimitError
 from fem_flow.io import images
 from fem_flow.io.images import image_box, read_image
 from fem_flow.io.spectrum_picture import write_spectrum_picture
-from fem_flow.io.stipple import write_stipple
+from fem_flow.io.write.stipple import write_stipple
 
 GREY = np.array([[0, 51, 102], [153, 204, 255]], np.uint8)
 INK = 1 - GREY / 255

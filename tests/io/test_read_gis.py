@@ -13,7 +13,7 @@ from shapely import box
 
 import fem_flow as ff
 from fem_flow.core.errors import FileError, InputError, ShapeError
-from fem_flow.io.read import read_features
+from fem_flow.io.read.shapes import read_features
 
 BOW_TIE = shapely.Polygon([(0, 0), (1, 0), (0, 1), (1, 1)])
 FIELDS = {"West": box(0, 0, 1, 1), "Côte": box(1, 0, 3, 1), "Far": box(5, 5, 7, 7)}

@@ -10,7 +10,7 @@ from scipy.stats import qmc
 
 import fem_flow as ff
 from fem_flow.core.errors import InputError, LimitError
-from fem_flow.geometry.functions import central_differences
+from fem_flow.core.user_functions import central_differences
 
 
 @cache

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 import shapely
 from motions import ELL, circle
-from random_shapes import KINDS, random_polygon
-from soundness import faults, reference_points
+from support.random_shapes import KINDS, random_polygon
+from support.soundness import faults, reference_points
 
 import fem_flow as ff
 from fem_flow.core.errors import InputError, LimitError, OutsideError, ShapeError

@@ -8,7 +8,7 @@ from motions import ELL, SQUARE, circle, in_ball, sphere, swirl, turned, turning
 
 import fem_flow as ff
 from fem_flow.core.errors import InputError, OutsideError
-from fem_flow.geometry.functions import central_differences
+from fem_flow.core.user_functions import central_differences
 
 
 @cache

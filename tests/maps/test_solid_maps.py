@@ -6,13 +6,13 @@ import numpy as np
 import pytest
 import trimesh
 from solid_shapes import egg_with_slivers
-from soundness import reference_points
+from support.soundness import reference_points
 
 import fem_flow as ff
 from fem_flow.core.errors import InputError, ShapeError
-from fem_flow.geometry.barycentric import place
-from fem_flow.maps.composite_bound import _meeting
-from fem_flow.maps.spherical import polar
+from fem_flow.geometry.mesh.barycentric import place
+from fem_flow.maps.cone.spherical import polar
+from fem_flow.maps.elastic.composite_bound import _meeting
 
 both = pytest.mark.parametrize("build", [ff.potential_map, ff.elastic_map])
 

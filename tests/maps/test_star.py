@@ -9,8 +9,8 @@ from motions import ELL, SQUARE, circle, sphere
 
 import fem_flow as ff
 from fem_flow.core.errors import InputError, ShapeError
-from fem_flow.geometry.functions import central_differences
-from fem_flow.geometry.probes import probe_points
+from fem_flow.core.user_functions import central_differences
+from fem_flow.geometry.bodies.probes import probe_points
 
 
 def assert_sound(g):
@@ -45,7 +45,7 @@ def test_a_tetrahedron_is_mapped_quietly_and_its_cone_is_saved(tmp_path, monkeyp
     g = ff.star_map(ff.Domain((np.r_[np.zeros((1, 3)), np.eye(3)], [[0, 2, 1], [0, 1, 3], [0, 3, 2], [1, 2, 3]])))
     assert_sound(g)
     g.save(tmp_path / "g.npz")
-    monkeypatch.delattr("fem_flow.maps.cone.fitted_cone")
+    monkeypatch.delattr("fem_flow.maps.cone.radial.fitted_cone")
     x = probe_points(g.reference, 50)
     np.testing.assert_array_equal(ff.load_map(tmp_path / "g.npz")(x), g(x))
 

@@ -12,7 +12,7 @@ from scipy import stats
 
 import fem_flow as ff
 from fem_flow.core.errors import InputError, LimitError
-from fem_flow.points.pieces import apportion, map_of
+from fem_flow.points.parts import apportion, map_of
 from fem_flow.points.sample import sample_chunks
 from fem_flow.points.simplices import Simplices
 

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 import shapely
 import trimesh
-from random_shapes import random_polygon
 from scipy import stats
+from support.random_shapes import random_polygon
 
 import fem_flow as ff
 

@@ -14,7 +14,7 @@ import shapely
 
 import fem_flow as ff
 from fem_flow.core.progress import listening
-from fem_flow.walks import lookahead
+from fem_flow.walks.engine import lookahead
 
 SQUARE = ff.Box([0, 0], [1, 1])
 LOBES = [shapely.box(0, 0, 1, 1), shapely.box(2, 0, 3, 1)]

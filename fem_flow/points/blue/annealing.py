@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fem_flow.core.arrays import Bools, Floats
-from fem_flow.core.compiled import Axes, axes, kernel
+from fem_flow.core.jit.compiled import Axes, axes, kernel
 from fem_flow.core.progress import report
 from fem_flow.core.threads import in_chunks, in_parallel
 from fem_flow.points.blue.field import Core, field_at

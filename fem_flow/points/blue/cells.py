@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fem_flow.core.arrays import Bools, Floats, Ints
-from fem_flow.core.compiled import Axes, axes, kernel
+from fem_flow.core.jit.compiled import Axes, axes, kernel
 from fem_flow.core.threads import in_parallel
 from fem_flow.points.blue.curve import curve_keys
 from fem_flow.points.blue.support import Support

@@ -3,7 +3,7 @@
 import numpy as np
 
 from fem_flow.core.arrays import Floats, Ints
-from fem_flow.core.compiled import Axes, axes, kernel
+from fem_flow.core.jit.compiled import Axes, axes, kernel
 from fem_flow.core.threads import in_chunks
 
 

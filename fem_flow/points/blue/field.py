@@ -13,7 +13,7 @@ from numpy import float32 as single
 from numpy.typing import NDArray
 
 from fem_flow.core.arrays import Floats
-from fem_flow.core.compiled import Axes, axes, inline, kernel
+from fem_flow.core.jit.compiled import Axes, axes, inline, kernel
 from fem_flow.points.blue.neighbours import GROUP, Neighbours
 
 Singles = NDArray[single]

@@ -7,7 +7,7 @@ shares its neighbourhood with the others. With a unit each they would clear a vo
 import numpy as np
 
 from fem_flow.core.arrays import Floats, Ints
-from fem_flow.geometry.bodies import Ball
+from fem_flow.geometry.bodies.convex import Ball
 from fem_flow.points.blue.cells import pattern
 from fem_flow.points.blue.support import Support
 from fem_flow.points.blue.target import Target, find_target

@@ -11,8 +11,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from fem_flow.core.arrays import Bools, Floats, Ints, frozen
-from fem_flow.core.compiled import Axes, axes, kernel
 from fem_flow.core.errors import InputError
+from fem_flow.core.jit.compiled import Axes, axes, kernel
 from fem_flow.core.random import Seed, generator
 from fem_flow.core.threads import in_chunks
 from fem_flow.points.blue.curve import along_curve

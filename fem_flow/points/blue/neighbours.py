@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fem_flow.core.arrays import Bools, Floats, Ints
-from fem_flow.core.compiled import Axes, axes, inline, kernel
+from fem_flow.core.jit.compiled import Axes, axes, inline, kernel
 from fem_flow.core.threads import in_chunks
 
 GROUP = 16

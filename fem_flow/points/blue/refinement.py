@@ -3,10 +3,10 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
+from fem_flow.core.arguments import checked_count
 from fem_flow.core.arrays import Floats, Ints
-from fem_flow.core.compiled import Axes, axes, kernel
 from fem_flow.core.errors import InputError
-from fem_flow.core.limits import checked_count
+from fem_flow.core.jit.compiled import Axes, axes, kernel
 from fem_flow.core.random import Seed, generator
 from fem_flow.points.torus_points import torus_points, wrapped
 

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from fem_flow.core.arguments import checked_count
 from fem_flow.core.arrays import Floats, as_points
+from fem_flow.core.density import Density
 from fem_flow.core.errors import InputError, OutsideError
-from fem_flow.core.limits import checked_count
-from fem_flow.geometry.density import Density
 from fem_flow.points.blue.multiscale import multiscale
 from fem_flow.points.blue.polish import polish
 from fem_flow.points.blue.shaped import shaped

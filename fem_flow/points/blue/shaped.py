@@ -4,7 +4,7 @@ import numpy as np
 
 from fem_flow.core.arrays import Floats
 from fem_flow.points.blue.annealing import SCHEDULE, Dynamics, Stage
-from fem_flow.points.blue.layout import Layout
+from fem_flow.points.blue.kernels import Layout
 from fem_flow.points.blue.neighbours import VARIANCE
 from fem_flow.points.blue.support import Support
 

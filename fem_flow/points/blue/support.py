@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 
 from fem_flow.core.arrays import Bools, Floats
-from fem_flow.geometry.bodies import Torus
-from fem_flow.geometry.density import Density, density_at
-from fem_flow.geometry.domain import Domain
+from fem_flow.core.density import Density, density_at
+from fem_flow.geometry.bodies.convex import Torus
+from fem_flow.geometry.domain.domain import Domain
 from fem_flow.points.image_density import ImageDensity
 from fem_flow.points.sequences import Sequence
 from fem_flow.points.torus_points import wrapped

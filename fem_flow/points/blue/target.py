@@ -10,9 +10,9 @@ from typing import NamedTuple
 import numpy as np
 
 from fem_flow.core.arrays import Bools, Floats, Ints
+from fem_flow.core.density import require_mass
 from fem_flow.core.progress import report
 from fem_flow.core.threads import in_chunks
-from fem_flow.geometry.density import require_mass
 from fem_flow.points.blue.annealing import REACH, WIDTH
 from fem_flow.points.blue.cells import Cells, Grid, cover, lattice, measure
 from fem_flow.points.blue.curve import curve_keys

@@ -1,0 +1,1 @@
+"""A domain's mesh, laid over the reference."""

@@ -1,0 +1,1 @@
+"""The elastic energy of a mesh, and its minimisation."""

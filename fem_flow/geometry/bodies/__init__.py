@@ -1,0 +1,1 @@
+"""Convex bodies, and what every body offers."""

@@ -1,0 +1,319 @@
+"""Convex bodies in any dimension, and the flat torus. `contains` counts the boundary, to round-off, as inside."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+from math import exp, lgamma, log, pi
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from fem_flow.core.arguments import checked_count
+from fem_flow.core.arrays import Bools, Floats, as_points, frozen
+from fem_flow.core.errors import InputError, LimitError, ShapeError
+from fem_flow.geometry.bodies.frame import Frame
+from fem_flow.geometry.bodies.halfspaces import corners, diameter_of, extreme_values, inscribed_ball
+
+MAX_DIM = 10_000
+MAX_CORNER_DIM = 8  # a polytope's corners, and the cost of its volume, grow exponentially with its dimension
+
+
+def log_unit_ball_volume(dim: int) -> float:
+    return dim / 2 * log(pi) - lgamma(dim / 2 + 1)
+
+
+@dataclass(frozen=True, eq=False, init=False)
+class Ball:
+    """The points within `radius` of `center`."""
+
+    center: Floats
+    radius: float
+
+    def __init__(self, center: ArrayLike, radius: float) -> None:
+        vars(self).update(center=_numbers("center", center, 1), radius=float(_numbers("radius", radius, 0)))
+        if not self.radius > 0:
+            raise ShapeError(f"A ball's radius must be positive, not {radius!r}.")
+
+    def __reduce__(self) -> tuple:
+        return Ball, (self.center, self.radius)
+
+    @classmethod
+    def of_volume(cls, dim: int, volume: float) -> Ball:
+        """The ball of this volume about the origin."""
+        dim = checked_count("dim", dim, MAX_DIM)
+        if not _numbers("volume", volume, 0) > 0:
+            raise ShapeError(f"A ball's volume must be positive, not {volume!r}.")
+        return cls(np.zeros(dim), volume ** (1 / dim) / exp(log_unit_ball_volume(dim) / dim))
+
+    @property
+    def dim(self) -> int:
+        return len(self.center)
+
+    @property
+    def volume(self) -> float:
+        return float(np.power(self.frame.scale, self.dim))
+
+    @property
+    def diameter(self) -> float:
+        return 2 * self.radius
+
+    @property
+    def isoperimetric_ratio(self) -> float:
+        """The boundary's area over the volume."""
+        return self.dim / self.radius
+
+    @property
+    def bounds(self) -> Floats:
+        return np.array([self.center - self.radius, self.center + self.radius])
+
+    @cached_property
+    def frame(self) -> Frame:
+        return Frame(self.center, self.radius * exp(log_unit_ball_volume(self.dim) / self.dim))
+
+    def contains(self, points: ArrayLike) -> Bools:
+        inner = self.frame.to_inner(as_points(points, self.dim))
+        return np.einsum("ij,ij->i", inner, inner) <= (self.radius / self.frame.scale + self.frame.slack) ** 2
+
+    def from_unit_cube(self, u: ArrayLike) -> Floats:
+        """Spherical coordinates, each spaced by volume: the first gives the radius and the last the longitude."""
+        u = _cube_points(u, self.dim)
+        if self.dim == 1:
+            return self.center + self.radius * (2 * u - 1)
+        points = np.empty_like(u)
+        reach = self.radius * u[:, 0] ** (1 / self.dim)
+        for axis in range(self.dim - 1, 1, -1):
+            share = _share_of_height(axis, u[:, self.dim - axis])
+            points[:, axis] = self.center[axis] + reach * (2 * share - 1)
+            reach = 2 * reach * np.sqrt(share * (1 - share))
+        longitude = 2 * pi * u[:, -1]
+        points[:, 0] = self.center[0] + reach * np.cos(longitude)
+        points[:, 1] = self.center[1] + reach * np.sin(longitude)
+        return points
+
+    def to_arrays(self) -> dict[str, np.ndarray]:
+        return {"center": self.center, "radius": np.array(self.radius)}
+
+    @classmethod
+    def from_arrays(cls, arrays: dict[str, Any]) -> Ball:
+        return cls(arrays["center"], float(arrays["radius"]))
+
+
+@dataclass(frozen=True, eq=False, init=False)
+class Box:
+    """The points between `lower` and `upper` on every axis."""
+
+    lower: Floats
+    upper: Floats
+
+    def __init__(self, lower: ArrayLike, upper: ArrayLike) -> None:
+        vars(self).update(lower=_numbers("lower", lower, 1), upper=_numbers("upper", upper, 1))
+        if len(self.lower) != len(self.upper):
+            raise InputError(f"lower has {len(self.lower)} coordinates and upper {len(self.upper)}; they must agree.")
+        if not (self.sides > 0).all():
+            axis = self.sides.argmin()
+            raise ShapeError(
+                f"The box is empty: on axis {axis}, upper ({self.upper[axis]}) is not above lower ({self.lower[axis]})."
+            )
+
+    def __reduce__(self) -> tuple:
+        return Box, (self.lower, self.upper)
+
+    @property
+    def dim(self) -> int:
+        return len(self.lower)
+
+    @property
+    def sides(self) -> Floats:
+        return self.upper - self.lower
+
+    @property
+    def center(self) -> Floats:
+        return (self.lower + self.upper) / 2
+
+    @property
+    def volume(self) -> float:
+        return float(self.sides.prod())
+
+    @property
+    def diameter(self) -> float:
+        return float(np.linalg.norm(self.sides))
+
+    @property
+    def isoperimetric_ratio(self) -> float:
+        """The boundary's area over the volume."""
+        return float((2 / self.sides).sum())
+
+    @property
+    def bounds(self) -> Floats:
+        return np.array([self.lower, self.upper])
+
+    @cached_property
+    def frame(self) -> Frame:
+        return Frame(frozen(self.center), exp(np.log(self.sides).mean()))
+
+    def contains(self, points: ArrayLike) -> Bools:
+        points = as_points(points, self.dim)
+        slack = 1e-12 * self.sides + 8 * np.spacing(abs(self.bounds).max(axis=0))
+        inside = np.ones(len(points), bool)
+        for column, low, high in zip(points.T, self.lower - slack, self.upper + slack, strict=True):
+            inside &= (column >= low) & (column <= high)
+        return inside
+
+    def from_unit_cube(self, u: ArrayLike) -> Floats:
+        cube = _cube_points(u, self.dim)
+        points = np.empty_like(cube)
+        for column, shares, low, side in zip(points.T, cube.T, self.lower, self.sides, strict=True):
+            np.add(side * shares, low, out=column)  # NumPy is slow over a short last axis
+        return points
+
+    def to_arrays(self) -> dict[str, np.ndarray]:
+        return {"lower": self.lower, "upper": self.upper}
+
+    @classmethod
+    def from_arrays(cls, arrays: dict[str, Any]) -> Box:
+        return cls(arrays["lower"], arrays["upper"])
+
+
+@dataclass(frozen=True, eq=False, init=False)
+class Polytope:
+    """The points with A·x ≤ b, which must be a bounded set with an interior."""
+
+    A: Floats
+    b: Floats
+    frame: Frame
+    """Centred on the largest inscribed ball, whose diameter is the scale."""
+
+    def __init__(self, A: ArrayLike, b: ArrayLike) -> None:
+        A, b = _numbers("A", A, 2), _numbers("b", b, 1)
+        if len(A) != len(b):
+            raise InputError(f"A has {len(A)} rows and b has {len(b)} entries; each inequality needs one of each.")
+        center, radius = inscribed_ball(A, b)
+        vars(self).update(A=A, b=b, frame=Frame(frozen(center), 2 * radius))
+
+    def __reduce__(self) -> tuple:
+        return Polytope, (self.A, self.b)
+
+    @property
+    def dim(self) -> int:
+        return self.A.shape[1]
+
+    @property
+    def center(self) -> Floats:
+        """The centre of a largest inscribed ball."""
+        return self.frame.origin
+
+    @cached_property
+    def faces(self) -> tuple[Floats, Floats]:
+        """Unit normals and offsets, in inner coordinates."""
+        lengths = np.linalg.norm(self.A, axis=1)
+        real = lengths > 0
+        offsets = (self.b - self.A @ self.center)[real] / (lengths[real] * self.frame.scale)
+        return frozen(self.A[real] / lengths[real, None]), frozen(offsets)
+
+    @cached_property
+    def bounds(self) -> Floats:
+        return frozen(self.frame.to_user(extreme_values(*self.faces)))
+
+    @property
+    def volume(self) -> float:
+        return self._measures[0] * self.frame.scale**self.dim
+
+    @property
+    def isoperimetric_ratio(self) -> float:
+        """The boundary's area over the volume."""
+        return self._measures[1] / (self._measures[0] * self.frame.scale)
+
+    @cached_property
+    def diameter(self) -> float:
+        return diameter_of(self._corners) * self.frame.scale
+
+    @cached_property
+    def _measures(self) -> tuple[float, float]:
+        """The inner volume and boundary area."""
+        from scipy.spatial import ConvexHull
+
+        if self.dim == 1:
+            return float(np.ptp(self._corners)), 2.0
+        hull = ConvexHull(self._corners)
+        return float(hull.volume), float(hull.area)
+
+    @cached_property
+    def _corners(self) -> Floats:
+        if self.dim > MAX_CORNER_DIM:
+            raise LimitError(
+                f"A polytope's volume and diameter are computed in up to {MAX_CORNER_DIM} dimensions, and this one "
+                f"has {self.dim}. Walks need neither."
+            )
+        return corners(*self.faces)
+
+    def contains(self, points: ArrayLike) -> Bools:
+        normals, offsets = self.faces
+        inner = self.frame.to_inner(as_points(points, self.dim))
+        slack = self.frame.slack + 1e-15 * abs(inner).sum(axis=1)
+        with np.errstate(invalid="ignore"):
+            return (normals @ inner.T - offsets[:, None]).max(axis=0) - slack <= 0
+
+
+@dataclass(frozen=True, eq=False)
+class Torus:
+    """The cube [0, 1)^dim, with opposite faces joined."""
+
+    dim: int
+
+    def __post_init__(self) -> None:
+        vars(self).update(dim=checked_count("dim", self.dim, MAX_DIM))
+
+    @property
+    def volume(self) -> float:
+        return 1.0
+
+    @property
+    def diameter(self) -> float:
+        return self.dim**0.5 / 2
+
+    @property
+    def bounds(self) -> Floats:
+        return np.array([np.zeros(self.dim), np.ones(self.dim)])
+
+    @property
+    def frame(self) -> Frame:
+        return Frame(np.full(self.dim, 0.5), 1.0)
+
+    def contains(self, points: ArrayLike) -> Bools:
+        return Box(*self.bounds).contains(points)
+
+    def from_unit_cube(self, u: ArrayLike) -> Floats:
+        u = _cube_points(u, self.dim)
+        return np.where(u < 1, u, 0.0)
+
+
+def _share_of_height(sphere_dim: int, u: Floats) -> Floats:
+    """How far up a sphere of this dimension, from 0 to 1, the share u of its area lies below."""
+    if sphere_dim == 2:
+        return u  # Archimedes' hat-box theorem
+    from scipy.special import betaincinv
+
+    return betaincinv(sphere_dim / 2, sphere_dim / 2, u)
+
+
+def _cube_points(u: ArrayLike, dim: int) -> Floats:
+    points = as_points(u, dim)
+    if points.size and not (points.min() >= 0 and points.max() <= 1):
+        raise InputError(f"Points of the unit cube lie in [0, 1], but these run from {points.min()} to {points.max()}.")
+    return points
+
+
+def _numbers(name: str, value: ArrayLike, rank: int) -> Floats:
+    """A read-only copy of a finite number, vector or matrix."""
+    kind = ("a number", "a list of numbers", "a matrix of numbers")[rank]
+    try:
+        array = np.array(value, dtype=np.float64, order="C")
+    except (TypeError, ValueError) as error:
+        raise InputError(f"{name} must be {kind}: {error}") from error
+    if array.ndim != rank or not array.size:
+        raise InputError(f"{name} must be {kind}, not an array of shape {array.shape}.")
+    if not np.isfinite(array).all():
+        raise InputError(f"{name} must be finite, but holds {array[~np.isfinite(array)][0]}.")
+    return frozen(array)

@@ -1,0 +1,1 @@
+"""Closed rings and surfaces, with no mesh inside."""

@@ -1,0 +1,119 @@
+"""Plane boundaries as shapely polygons, and back."""
+
+import numpy as np
+import shapely
+from numpy.typing import NDArray
+
+from fem_flow.core.arrays import Floats, Ints
+from fem_flow.geometry.boundary.boundary import Boundary
+from fem_flow.geometry.mesh.mesh import Mesh
+
+Geometries = NDArray[np.object_]
+
+
+def polygons_in(shape: shapely.Geometry | Geometries) -> Geometries:
+    """The polygons in any nest of collections, without its points and lines."""
+    parts = shapely.get_parts(shape)
+    while (shapely.get_type_id(parts) > shapely.GeometryType.POLYGON).any():
+        parts = shapely.get_parts(parts)
+    return parts[(shapely.get_type_id(parts) == shapely.GeometryType.POLYGON) & ~shapely.is_empty(parts)]
+
+
+def from_polygons(polygons: Geometries, vertices: Floats | None = None) -> Boundary:
+    """The boundary of valid polygons. Its facets refer to `vertices`, if these are given and hold every corner."""
+    rings, owners = shapely.get_rings(shapely.orient_polygons(polygons), return_index=True)
+    corners, shells = shapely.get_coordinates(rings, return_index=True)
+    if vertices is None:
+        vertices = corners[np.sort(np.unique(_as_complex(corners), return_index=True)[1])]
+    numbers = _numbers(corners, vertices)
+    starts = np.flatnonzero(shells[1:] == shells[:-1])
+    return Boundary(vertices, np.column_stack([numbers[starts], numbers[starts + 1]]), shells[starts], owners)
+
+
+def to_polygons(boundary: Boundary) -> Geometries:
+    rings = shapely.linearrings(boundary.vertices[boundary.facets[:, 0]], indices=boundary.shells)
+    return shapely.polygons(rings, indices=boundary.owners)
+
+
+def rings_of(boundary: Boundary) -> list[list[Ints]]:
+    """For each part, the vertices of each of its rings."""
+    parts: list[list[Ints]] = [[] for _ in range(boundary.part_count)]
+    rings = np.split(boundary.facets[:, 0], np.flatnonzero(np.diff(boundary.shells)) + 1)
+    for owner, ring in zip(boundary.owners, rings, strict=True):
+        parts[owner].append(ring)
+    return parts
+
+
+def chains(vertices: Floats, edges: Ints) -> Geometries:
+    """Consecutive edges joined into lines, which end wherever more than two edges meet."""
+    breaks = np.append(True, edges[1:, 0] != edges[:-1, 1]) | (np.bincount(edges[:, 0])[edges[:, 0]] > 1)
+    taken = np.column_stack([breaks, np.ones_like(breaks)])
+    return shapely.linestrings(vertices[edges[taken]], indices=np.repeat(np.cumsum(breaks) - 1, 1 + breaks))
+
+
+def is_noded(vertices: Floats, edges: Ints) -> bool:
+    """Whether edges meet only at their ends."""
+    return shapely.is_simple(shapely.multilinestrings(shapely.linestrings(vertices[edges])))
+
+
+def enclosed(vertices: Floats, edges: Ints) -> Geometries:
+    """The polygons to the left of edges that meet only at their ends, in a canonical order."""
+    faces = shapely.get_parts(shapely.normalize(shapely.polygonize(chains(vertices, edges))))
+    # A normal exterior runs clockwise, so a face is inside if its first edge, reversed, is one of those given.
+    rims = shapely.get_exterior_ring(faces)
+    head, tail = (_numbers(shapely.get_coordinates(shapely.get_point(rims, k)), vertices) for k in (0, 1))
+    return faces[np.isin(tail * len(vertices) + head, edges[:, 0] * len(vertices) + edges[:, 1])]
+
+
+def triangulated(boundary: Boundary) -> Mesh:
+    """The constrained Delaunay triangulation, which adds no vertex."""
+    return Mesh.from_cells(boundary.vertices, triangles_in(to_polygons(boundary), boundary.vertices))
+
+
+def triangles_in(polygons: Geometries, vertices: Floats) -> Ints:
+    """Anticlockwise triangles that cover valid polygons, as rows of `vertices`, which hold every corner."""
+    triangles = shapely.orient_polygons(shapely.constrained_delaunay_triangles(polygons))
+    return _numbers(shapely.get_coordinates(triangles), vertices).reshape(-1, 4)[:, :3]
+
+
+def plane_axes(normal: Floats) -> Floats:
+    """(3, 2): orthonormal axes of a plane, which turn anticlockwise about its normal."""
+    first = np.cross(normal, np.eye(3)[abs(normal).argmin()])
+    axes = np.column_stack([first, np.cross(normal, first)])
+    return axes / np.linalg.norm(axes, axis=0)
+
+
+def in_plane(vertices: Floats, rim: Ints, normal: Floats) -> tuple[Ints, Floats, Ints]:
+    """The vertices that the edges round a flat patch in space use, their coordinates in its plane, and the edges."""
+    used, edges = np.unique(rim, return_inverse=True)
+    return used, (vertices[used] - vertices[used[0]]) @ plane_axes(normal), edges
+
+
+def projections(points: Floats, starts: Floats, ends: Floats) -> tuple[Floats, Floats]:
+    """How far along each segment its nearest point to a given one lies, from 0 to 1, and the distance between them."""
+    spans, offsets = ends - starts, points - starts
+    along = np.clip(np.einsum("ij,ij->i", offsets, spans) / np.einsum("ij,ij->i", spans, spans), 0, 1)
+    return along, np.linalg.norm(offsets - along[:, None] * spans, axis=1)
+
+
+def near_edges(vertices: Floats, edges: Ints, reach: Floats | float) -> tuple[Ints, Ints, Floats, Floats]:
+    """Each vertex and edge within `reach` of it that does not end there, with the two results of `projections`."""
+    margin = np.reshape(reach, (-1, 1))
+    boxes = shapely.box(*(vertices - margin).T, *(vertices + margin).T)
+    vertex, edge = shapely.STRtree(shapely.linestrings(vertices[edges])).query(boxes)
+    foreign = (edges[edge, 0] != vertex) & (edges[edge, 1] != vertex)
+    vertex, edge = vertex[foreign], edge[foreign]
+    along, distance = projections(vertices[vertex], vertices[edges[edge, 0]], vertices[edges[edge, 1]])
+    near = distance <= np.broadcast_to(reach, len(vertices))[vertex]
+    return vertex[near], edge[near], along[near], distance[near]
+
+
+def _as_complex(points: Floats) -> NDArray[np.complex128]:
+    return np.ascontiguousarray(points).view(np.complex128).ravel()
+
+
+def _numbers(points: Floats, vertices: Floats) -> Ints:
+    """The row of `vertices` that equals each point."""
+    keys = _as_complex(vertices)
+    order = np.argsort(keys, kind="stable")
+    return order.take(np.searchsorted(keys[order], _as_complex(points)), mode="clip")

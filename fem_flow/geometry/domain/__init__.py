@@ -1,0 +1,1 @@
+"""Polygons and polyhedra, from the shapes that users bring."""

@@ -1,0 +1,85 @@
+"""The plain data behind a domain."""
+
+from __future__ import annotations
+
+from dataclasses import asdict, dataclass, replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from fem_flow.geometry.bodies.frame import Frame
+from fem_flow.geometry.boundary.boundary import Boundary, components
+from fem_flow.geometry.mesh.mesh import Mesh
+from fem_flow.geometry.mesh.topology import Topology
+
+if TYPE_CHECKING:
+    from fem_flow.geometry.globe.lon_lat import Ground
+
+
+@dataclass(frozen=True, eq=False)
+class Layout:
+    """A `boundary` in the inner coordinates of `frame`, with the `mesh` or the lon/lat `ground` that it came from."""
+
+    frame: Frame
+    boundary: Boundary
+    mesh: Mesh | None = None
+    ground: Ground | None = None
+    repairs: tuple[str, ...] = ()
+
+    @classmethod
+    def of_ground(cls, ground: Ground) -> Layout:
+        boundary, projection, margin = ground.flattened()
+        return cls(Frame(np.zeros(2), 1.0, projection, margin), boundary, ground=ground).normalised()
+
+    def normalised(self) -> Layout:
+        """The same region, in the frame that centres it and gives it unit volume."""
+        frame, vertices = self.frame, self.boundary.vertices
+        origin = frame.origin + frame.scale * (vertices.min(axis=0) + vertices.max(axis=0)) / 2
+        shift = (origin - frame.origin) / frame.scale  # after rounding, which can be coarse far from zero
+        ratio = float(self.boundary.part_volumes.sum() ** (1 / self.boundary.dim))
+        return replace(
+            self,
+            frame=replace(frame, origin=origin, scale=frame.scale * ratio),
+            boundary=self.boundary.moved((vertices - shift) / ratio),
+            mesh=self.mesh and self.mesh.moved((self.mesh.points - shift) / ratio),
+        )
+
+    def parts(self) -> list[Layout]:
+        """The connected parts, each in a frame of its own."""
+        if self.boundary.part_count == 1:
+            return [self]
+        if self.ground and len(grounds := self.ground.parts()) > 1:
+            return [part for ground in grounds for part in Layout.of_ground(ground).parts()]
+        boundaries = [self.boundary.part(k) for k in range(self.boundary.part_count)]
+        return [Layout(self.frame, part, self._mesh_within(part)).normalised() for part in boundaries]
+
+    def to_arrays(self) -> dict[str, Any]:
+        arrays = {"frame": self.frame.to_arrays(), "boundary": asdict(self.boundary)}
+        if self.mesh:
+            arrays["mesh"] = {"points": self.mesh.points, "cells": self.mesh.cells}
+        if self.ground:
+            arrays["ground"] = asdict(self.ground.boundary)
+        return arrays | {"repairs": np.array(self.repairs, dtype=str)}
+
+    @classmethod
+    def from_arrays(cls, arrays: dict[str, Any]) -> Layout:
+        frame, mesh, ground = Frame.from_arrays(arrays["frame"]), None, None
+        if "mesh" in arrays:
+            mesh = Mesh(arrays["mesh"]["points"], Topology(arrays["mesh"]["cells"]))
+        if frame.projection and "ground" in arrays:
+            from fem_flow.geometry.globe.lon_lat import Ground
+
+            ground = Ground(Boundary(**arrays["ground"]), frame.projection.west, frame.projection.ellipsoid)
+        return cls(frame, Boundary(**arrays["boundary"]), mesh, ground, tuple(map(str, arrays.get("repairs", ()))))
+
+    def _mesh_within(self, part: Boundary) -> Mesh | None:
+        """The connected piece of the mesh that has the part's volume and extent."""
+        if self.mesh is None:
+            return None
+        mesh, volume = self.mesh, part.part_volumes[0]
+        pieces = components(len(mesh.cells), mesh.topology.inner_pairs)
+        for piece in np.flatnonzero(abs(np.bincount(pieces, mesh.volumes) / volume - 1) < 1e-9):
+            cells = mesh.cells[pieces == piece]
+            if np.allclose(mesh.points[cells].min(axis=(0, 1)), part.vertices.min(axis=0), rtol=0, atol=1e-9):
+                return Mesh.from_cells(mesh.points, cells)
+        return None

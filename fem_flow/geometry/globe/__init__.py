@@ -1,0 +1,1 @@
+"""Longitude and latitude."""

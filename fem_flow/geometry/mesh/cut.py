@@ -1,0 +1,71 @@
+"""Cut a mesh open, so that a disk can be laid over it: apart where it is pinched, and along slits from its holes."""
+
+from itertools import pairwise
+
+import numpy as np
+from scipy import sparse
+from scipy.cluster.hierarchy import DisjointSet
+from scipy.sparse import csgraph
+
+from fem_flow.core.arrays import Bools, Floats, Ints
+from fem_flow.geometry.mesh.mesh import Mesh
+from fem_flow.geometry.mesh.topology import Topology
+
+
+def graph(pairs: Ints, size: int, weights: Floats | None = None) -> sparse.csr_array:
+    """The matrix of a graph with these edges, each entered once."""
+    return sparse.csr_array((np.ones(len(pairs)) if weights is None else weights, pairs.T), shape=(size, size))
+
+
+def cut(mesh: Mesh, along: Bools | None = None) -> Mesh:
+    """The same cells, sharing a vertex only where they reach each other around it through faces.
+
+    `along` marks interior faces that count as no connection.
+    """
+    topology, corners = mesh.topology, mesh.dim + 1
+    sides = topology.inner_sides if along is None else topology.inner_sides[~along]
+    cell, face = np.divmod(sides, corners)
+    here = cell[:, None] * corners + np.arange(corners)
+    there = topology.neighbours[cell, face][:, None] * corners + topology.slots[cell, face]
+    links = np.stack([here, there], axis=2)[np.arange(corners) != face[:, None]]
+    count, labels = csgraph.connected_components(graph(links, mesh.cells.size), directed=False)
+    if count == len(mesh.points):
+        return mesh
+    points = np.empty((count, mesh.dim))
+    points[labels] = mesh.points[mesh.cells.ravel()]
+    return Mesh(points, Topology(labels.astype(np.int64).reshape(mesh.cells.shape)))
+
+
+def slit_holes(mesh: Mesh) -> Mesh:
+    """A connected planar mesh, with its boundary loops joined into one by short paths of edges."""
+    mesh = cut(mesh)
+    size, topology = len(mesh.points), mesh.topology
+    rim = topology.boundary_vertices
+    loop_of = csgraph.connected_components(graph(topology.boundary, size), directed=False)[1]
+    if len(np.unique(loop_of[rim])) == 1:
+        return mesh
+    edges = topology.faces[topology.inner_sides]
+    lengths = np.linalg.norm(mesh.points[edges[:, 0]] - mesh.points[edges[:, 1]], axis=1)
+    distance, previous, source = csgraph.dijkstra(
+        graph(edges, size, lengths), directed=False, indices=rim, min_only=True, return_predecessors=True
+    )
+    # An edge whose ends are nearest to different loops bridges them. Kruskal's rule picks the shortest bridges.
+    loops = loop_of[source[edges]]
+    bridges = np.flatnonzero(loops[:, 0] != loops[:, 1])
+    joined = DisjointSet(np.unique(loop_of[rim]))
+    slits: list[tuple[int, int]] = []
+    for bridge in bridges[np.argsort((distance[edges].sum(axis=1) + lengths)[bridges])]:
+        if joined.merge(*loops[bridge]):
+            path = list(edges[bridge])
+            for _ in range(2):
+                while previous[path[-1]] >= 0:
+                    path.append(previous[path[-1]])
+                path.reverse()
+            slits.extend(pairwise(path))
+    return cut(mesh, np.isin(np.sort(edges) @ [size, 1], np.sort(slits) @ [size, 1]))
+
+
+def boundary_loop(topology: Topology) -> Ints:
+    """The boundary vertices of a topological disk, counter-clockwise."""
+    edges = topology.boundary
+    return csgraph.breadth_first_order(graph(edges, edges.max() + 1), edges[0, 0], return_predecessors=False)

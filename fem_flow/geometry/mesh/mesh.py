@@ -1,0 +1,143 @@
+"""Triangle and tetrahedral meshes."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+from math import factorial
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from fem_flow.core.arrays import Floats, Ints
+from fem_flow.geometry.mesh.topology import Topology
+
+if TYPE_CHECKING:
+    import meshio
+    import skfem
+
+    from fem_flow.geometry.mesh.locate import Locator
+
+
+def determinants(matrices: Floats) -> Floats:
+    """Of a stack of 2×2 or 3×3 matrices, many times faster than LAPACK."""
+    if matrices.shape[-1] == 2:
+        return matrices[..., 0, 0] * matrices[..., 1, 1] - matrices[..., 0, 1] * matrices[..., 1, 0]
+    return np.einsum("...i,...i", matrices[..., 0, :], np.cross(matrices[..., 1, :], matrices[..., 2, :]))
+
+
+def cofactors(matrices: Floats) -> Floats:
+    """Of a stack of 2×2 or 3×3 matrices: the determinant times the inverse's transpose."""
+    if matrices.shape[-1] == 2:
+        return matrices[..., ::-1, ::-1] * np.array([[1.0, -1.0], [-1.0, 1.0]])
+    return np.cross(matrices[..., [1, 2, 0], :], matrices[..., [2, 0, 1], :])
+
+
+def spectral_norms(matrices: Floats) -> Floats:
+    """The largest singular value of each of a stack of 2×2 or 3×3 matrices, in closed form."""
+    if matrices.shape[-1] == 2:
+        (a, b), (c, d) = np.moveaxis(matrices, (-2, -1), (0, 1))
+        return (np.sqrt((a + d) ** 2 + (b - c) ** 2) + np.sqrt((a - d) ** 2 + (b + c) ** 2)) / 2
+    gram = np.swapaxes(matrices, -1, -2).copy() @ matrices
+    mean = np.einsum("...ii", gram) / 3
+    gram -= mean[..., None, None] * np.eye(3)
+    spread = np.sqrt(np.einsum("...ij,...ij", gram, gram) / 6)
+    cosine = np.clip(determinants(gram) / (2 * spread**3 + 1e-300), -1, 1)
+    return np.sqrt(mean + 2 * spread * np.cos(np.arccos(cosine) / 3))
+
+
+@dataclass(frozen=True, eq=False)
+class Mesh:
+    """Vertices `points` (n, dim) and positively oriented simplices `cells` (m, dim + 1)."""
+
+    points: Floats
+    topology: Topology
+
+    @classmethod
+    def from_cells(cls, points: ArrayLike, cells: ArrayLike) -> Mesh:
+        """The mesh of these cells, each turned to positive orientation, less the vertices that none uses."""
+        cells = np.asarray(cells).astype(np.int64)
+        used, renumbered = np.unique(cells, return_inverse=True)
+        points, cells = np.asarray(points, dtype=np.float64)[used], renumbered.reshape(cells.shape)
+        negative = cls(points, Topology(cells)).volumes < 0
+        cells[negative, :2] = cells[negative, 1::-1]
+        return cls(points, Topology(cells))
+
+    @property
+    def dim(self) -> int:
+        return self.points.shape[1]
+
+    @property
+    def cells(self) -> Ints:
+        return self.topology.cells
+
+    @property
+    def spans(self) -> Floats:
+        """(cells, dim, dim): the edges from each cell's first vertex, as rows."""
+        corners = self.points.take(self.cells, axis=0)
+        return corners[:, 1:] - corners[:, :1]
+
+    @cached_property
+    def volumes(self) -> Floats:
+        """Signed, so that a cell which has been turned inside out is negative."""
+        return determinants(self.spans) / factorial(self.dim)
+
+    @property
+    def volume(self) -> float:
+        return float(self.volumes.sum())
+
+    @property
+    def vertex_volumes(self) -> Floats:
+        """Each cell's volume, shared equally among its vertices."""
+        return np.bincount(self.cells.ravel(), np.repeat(self.volumes / (self.dim + 1), self.dim + 1)).astype(float)
+
+    @property
+    def centres(self) -> Floats:
+        return self.points.take(self.cells.T, axis=0).mean(axis=0)
+
+    @property
+    def centroid(self) -> Floats:
+        return self.volumes @ self.centres / self.volume
+
+    @cached_property
+    def gradients(self) -> Floats:
+        """(cells, dim + 1, dim): the gradient of each barycentric coordinate."""
+        last = cofactors(self.spans) / (factorial(self.dim) * self.volumes)[:, None, None]
+        return np.concatenate([-last.sum(axis=1, keepdims=True), last], axis=1)
+
+    @property
+    def quality(self) -> Floats:
+        """The mean ratio of each cell: 1 if it is regular, 0 if flat, negative if inverted."""
+        corners = self.points[self.cells]
+        scatter = ((corners - corners.mean(axis=1, keepdims=True)) ** 2).sum(axis=(1, 2))
+        size = (factorial(self.dim) * abs(self.volumes) / np.sqrt(self.dim + 1)) ** (2 / self.dim)
+        return np.sign(self.volumes) * self.dim * size / scatter
+
+    @cached_property
+    def locator(self) -> Locator:
+        from fem_flow.geometry.mesh.locate import Locator  # only point location needs numba
+
+        return Locator(self.points, self.cells, self.gradients, self.volumes)
+
+    def moved(self, points: Floats) -> Mesh:
+        """The same cells on other vertices."""
+        return Mesh(np.ascontiguousarray(points), self.topology)
+
+    def scaled_to(self, volume: float, centre: Floats | None = None) -> Mesh:
+        """Scaled about a centre, by default the centroid, to this volume."""
+        centre = self.centroid if centre is None else centre
+        return self.moved(centre + (self.points - centre) * (volume / self.volume) ** (1 / self.dim))
+
+    def to_skfem(self) -> skfem.Mesh:
+        import skfem
+
+        kind = skfem.MeshTri if self.dim == 2 else skfem.MeshTet
+        return kind(np.ascontiguousarray(self.points.T), np.ascontiguousarray(self.cells.T), sort_t=False)
+
+    def to_meshio(self, **data: dict) -> meshio.Mesh:
+        """With z = 0 in the plane. `data` is meshio's `point_data` and `cell_data`."""
+        import meshio
+
+        points = np.pad(self.points, ((0, 0), (0, 3 - self.dim)))
+        return meshio.Mesh(points, [("triangle" if self.dim == 2 else "tetra", self.cells)], **data)

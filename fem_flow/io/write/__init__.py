@@ -1,0 +1,1 @@
+"""Writers of points, ParaView files and folders."""

@@ -1,0 +1,1 @@
+"""From the ball onto a star-shaped body."""

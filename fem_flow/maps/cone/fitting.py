@@ -1,0 +1,73 @@
+"""Give each facet of a star-shaped polyhedron a triangle on the sphere, whose solid angle suits its cone's volume."""
+
+import numpy as np
+
+from fem_flow.core.arrays import Floats, Ints
+from fem_flow.core.errors import ConvergenceError, ShapeError
+from fem_flow.embedding.elasticity.balance import balanced
+from fem_flow.embedding.elasticity.constraints import Spokes
+from fem_flow.embedding.elasticity.embedding import Embedding
+from fem_flow.fem.cell_graph import CellNetwork
+from fem_flow.geometry.mesh.mesh import Mesh, determinants
+from fem_flow.geometry.mesh.refine import bisect, with_midpoints
+from fem_flow.geometry.mesh.topology import Topology
+from fem_flow.maps.cone.ball import BallCone
+from fem_flow.maps.cone.bounds import chords, gaps
+from fem_flow.maps.cone.spherical import WIDEST, SphericalTriangles, unit
+from fem_flow.maps.shift.gates import Crossings
+from fem_flow.maps.shift.shift import load
+
+ROUNDS = 20
+
+
+def fitted_cone(vertices: Floats, facets: Ints, gap: float) -> BallCone:
+    """With facets divided until the seam is at most twice `gap` times the Lipschitz constant."""
+    if not determinants(vertices[facets]).min() > 0:
+        raise ShapeError("The polyhedron is not star-shaped about the centre of its cone map.")
+    sphere, shear = Mesh(unit(vertices), Topology(facets)), np.inf
+    for attempt in range(ROUNDS):
+        sphere, vertices = _divided(sphere, vertices, gap)
+        topology, corners = sphere.topology, vertices[sphere.cells]
+        angles, cones = SphericalTriangles(sphere.points, topology).areas, determinants(corners)
+        # Thin facets would shear a shift through some edges, so these are closed, unless that overloads the rest.
+        crossings = Crossings(topology, corners, angles)
+        network = CellNetwork(topology, angles, attempt > ROUNDS / 2 or crossings.gentle())
+        fluxes = network.fluxes(angles - cones * (angles.sum() / cones.sum()))
+        # A load moves a facet's apex along its length, which shears it in proportion to its thinness.
+        loads, thinness = load(topology, angles, fluxes), chords(sphere.points[sphere.cells]).max(axis=1) ** 2 / angles
+        before, shear = shear, (loads * thinness).max()
+        if loads.max() < min(0.02 * 1.6**attempt, 0.9) and not 1 < shear < 0.7 * before:
+            return BallCone(vertices, topology.cells, sphere.points, fluxes, crossings.gates(fluxes))
+        sphere = sphere.moved(_slid(sphere, vertices))
+    raise ConvergenceError("The cones from the centre to the facets could not be given their volumes on the sphere.")
+
+
+def _divided(sphere: Mesh, vertices: Floats, gap: float) -> tuple[Mesh, Floats]:
+    while True:
+        # The bounds are tightest with corner A opposite the shortest edge.
+        order = (chords(sphere.points[sphere.cells]).argmin(axis=1)[:, None] + np.arange(3)) % 3
+        sphere = Mesh(sphere.points, Topology(np.take_along_axis(sphere.cells, order, axis=1)))
+        corners, rays = sphere.points[sphere.cells], unit(vertices)[sphere.cells]
+        excess, wide = gaps(corners) / gap, np.maximum(chords(corners), chords(rays)).max(axis=1) > WIDEST
+        if excess.max() < 2 and not wide.any():  # to insist on 1 would chase single needles through hundreds of rounds
+            return sphere, vertices
+        finer, halved = bisect(sphere, wide | (excess > 1))
+        # A new vertex's direction divides its arc as its ray divides the angle, so that no triangle turns over.
+        lengths = np.linalg.norm(vertices, axis=1, keepdims=True)
+        sphere = finer.moved(unit(with_midpoints(sphere.points * lengths, halved)))
+        vertices = with_midpoints(vertices, halved)
+
+
+def _slid(sphere: Mesh, vertices: Floats) -> Floats:
+    """Better directions, from the elastic embedding of the fan of cones."""
+    origin = np.zeros((1, 3))
+    cells = np.column_stack([np.full(len(sphere.cells), len(vertices)), sphere.cells])
+    fan = Mesh(np.concatenate([vertices, origin]), Topology(cells))
+    radius = np.cbrt(3 * fan.volume / (4 * np.pi))
+    embedding = Embedding(fan, np.concatenate([radius * sphere.points, origin]), Spokes)
+    if abs(embedding.strain.swelling).max() > 1:
+        embedding = embedding.evened([(1, 2), (1, 4), (2, 8), (2, 8)], most=8)
+    # Aim at the flat cones' volumes that go with exact solid angles.
+    sectors = SphericalTriangles(unit(embedding.points[:-1]), sphere.topology).areas
+    flat = fan.moved(embedding.points).volumes
+    return unit(balanced(embedding, 1.0, 0.02, flat - sectors * (flat.sum() / sectors.sum()))[0].points[:-1])

@@ -1,0 +1,1 @@
+"""From uniform points to a density."""

@@ -1,0 +1,1 @@
+"""The continuous map, and its Lipschitz bound."""

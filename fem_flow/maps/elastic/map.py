@@ -1,0 +1,101 @@
+"""The exact, continuous map of least stretch: Fonseca and Parry's construction, for any shape.
+
+An elastic embedding lays the domain's mesh over the reference, with nearly the right volumes. A Dacorogna–Moser shift
+makes them exact. Both are affine on finitely many pieces, so the Lipschitz constant is computed, not sampled.
+"""
+
+from __future__ import annotations
+
+from contextlib import suppress
+from functools import cached_property
+from math import prod
+
+from fem_flow.core.arrays import Floats, frozen
+from fem_flow.core.errors import ConvergenceError, InputError
+from fem_flow.embedding.elasticity.constraints import Pins, Sphere
+from fem_flow.embedding.elasticity.embedding import Embedding
+from fem_flow.embedding.plane.disk_and_box import in_disk, in_rectangle
+from fem_flow.embedding.plane.fan import square_fans
+from fem_flow.embedding.plane.tree_layout import TreeLayout
+from fem_flow.embedding.search import coarse_mesh
+from fem_flow.embedding.solid.rounding import in_ball
+from fem_flow.geometry.bodies.convex import Ball, Box
+from fem_flow.geometry.domain.connected import connected_domain
+from fem_flow.geometry.domain.domain import Domain
+from fem_flow.maps.chain import ChainMap
+from fem_flow.maps.cone.ball import BallCone
+from fem_flow.maps.elastic.composite_bound import composite_lipschitz
+from fem_flow.maps.elastic.correction import exact_leg
+from fem_flow.maps.shift.leg import CorrectedLeg
+from fem_flow.paths.choice import as_path
+from fem_flow.paths.path import DomainPath
+
+
+class ElasticMap(ChainMap):
+    kind = "elastic"
+    leg_type = CorrectedLeg
+
+    @cached_property
+    def lipschitz(self) -> float:
+        """An upper bound on |g(x) − g(y)| / |x − y|, along any path within the reference, from all the pieces."""
+        if isinstance(self.cone, BallCone):
+            return composite_lipschitz(self.cone.pieces(), *self.legs)
+        return (self.cone.lipschitz if self.cone else 1) * prod(float(leg.stretches[0].max()) for leg in self.legs)
+
+    @cached_property
+    def inverse_lipschitz(self) -> float:
+        """The same for the inverse, along any path within the domain that crosses no slit."""
+        cone = self.cone.inverse_lipschitz if self.cone else 1
+        return cone * prod(float(leg.stretches[1].max()) for leg in self.legs)
+
+    @property
+    def seam(self) -> float:
+        """A bound on the distance from g to a continuous map with the constant `lipschitz`. It is 0 in the plane."""
+        return self.cone.seam * self.frame.scale * float(self.stretch.max()) if self.cone else 0.0
+
+    @property
+    def stretch(self) -> Floats:
+        """For each cell of `mesh`, the largest stretch among its affine pieces."""
+        return frozen(self.legs[-1].stretches[0])
+
+
+def elastic_map(domain_or_path: Domain | DomainPath, cells: int | None = None, reference: str = "ball") -> ElasticMap:
+    """A continuous map with det J = 1 and little stretch, from a ball or a box onto a connected domain.
+
+    `cells` is about how many cells mesh the domain, before refinement. `reference="box"` is for the plane, and fits
+    the box's proportions to the shape. Given a path, the map starts from its first domain and reuses its meshes.
+    """
+    if reference not in ("ball", "box"):
+        raise InputError(f'reference must be "ball" or "box", not {reference!r}.')
+    path = as_path(domain_or_path, cells) if isinstance(domain_or_path, DomainPath) else None
+    domain = path.domain if path else connected_domain(domain_or_path)
+    given_start = path is not None and not isinstance(path.reference, Ball)
+    if reference == "box" and (domain.dim == 3 or given_start):
+        raise InputError('reference="box" is for planar shapes, and not for a path that starts from a domain of yours.')
+    if path and given_start:
+        legs = [exact_leg(Embedding(stage.mesh(-1), stage.positions[0], Pins)) for stage in path.stages]
+        return ElasticMap.of(path.reference, domain, path.frame, legs)
+    legs = _legs_from_convex(domain, path, cells, reference == "box")
+    corner = domain.frame.scale * legs[0].source.points.max(axis=0)
+    body = Box(-corner, corner) if reference == "box" else Ball.of_volume(domain.dim, domain.volume)
+    return ElasticMap.of(body, domain, domain.frame, legs, legs[-1].stretches[0].max())
+
+
+def _legs_from_convex(domain: Domain, path: DomainPath | None, cells: int | None, box: bool) -> list[CorrectedLeg]:
+    """In the plane, what Newton's method cannot reach in double precision is reached by a closed form."""
+    try:
+        if path:
+            embedding, levels = Embedding(path.stages[0].mesh(-1), path.stages[0].positions[0], Sphere), 0
+        else:
+            mesh, levels = coarse_mesh(domain, cells)
+            embedding = in_disk(mesh) if domain.dim == 2 else in_ball(mesh)
+        if box:
+            with suppress(ConvergenceError):
+                return [exact_leg(in_rectangle(embedding), levels)]
+        leg = exact_leg(embedding, levels)
+    except ConvergenceError:
+        if domain.dim == 3:
+            raise
+        tree = TreeLayout(domain.simplices)
+        leg = CorrectedLeg.of(tree.layout, tree.mesh)
+    return [CorrectedLeg.of(*square_fans(leg.source)), leg] if box else [leg]

@@ -1,0 +1,1 @@
+"""The piecewise-affine correction of volumes."""

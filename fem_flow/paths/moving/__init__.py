@@ -1,0 +1,1 @@
+"""Paths that follow a boundary in motion."""

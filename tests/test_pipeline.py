@@ -1,0 +1,168 @@
+import json
+import pickle
+from xml.etree import ElementTree
+
+import meshio
+import numpy as np
+import pytest
+import shapely
+from command_line import ELL, read_csv
+from PIL import Image
+from scipy import stats
+
+import fem_flow as ff
+from fem_flow import pipeline
+from fem_flow.core.errors import ConvergenceError, InputError
+from fem_flow.geometry.mesh.mesh import Mesh
+from fem_flow.paths.stage import Stage
+from fem_flow.report import first_overlap
+
+SHAPE = shapely.MultiPolygon([shapely.box(3, 0, 4, 1), ELL])
+
+
+@pytest.fixture(scope="module")
+def result():
+    return ff.run(ff.Domain(SHAPE), samples=4000, cells=600, rng=0)
+
+
+@pytest.fixture(scope="module")
+def folder(result, tmp_path_factory):
+    result.write(folder := tmp_path_factory.mktemp("run"))
+    return folder
+
+
+def frames(folder):
+    entries = ElementTree.parse(folder / "flow.pvd").iter("DataSet")
+    return {float(entry.get("timestep")): meshio.read(folder / entry.get("file")) for entry in entries}
+
+
+def cells_of(frame, block, part):
+    return frame.cells[block].data[frame.cell_data["part"][block] == part]
+
+
+def test_samples_are_shared_by_area_and_uniform(result):
+    squares, counts = np.unique(np.floor(result.samples), axis=0, return_counts=True)
+    assert squares.tolist() == [[0, 0], [0, 1], [1, 0], [3, 0]]
+    assert counts[-1] == 1000
+    assert counts.sum() == 4000
+    ess = result.parts[0].chains.ess.min()
+    assert stats.chisquare(counts[:3] * min(ess / 3000, 1)).pvalue > 1e-3
+
+
+def test_the_report_holds_what_was_measured(result, folder):
+    report = json.loads((folder / "report.json").read_text())
+    assert report == result.report
+    assert report["converged"]
+    assert report["domain"]["volume"] == pytest.approx(4)
+    for facts, g in zip(report["parts"], result.maps, strict=True):
+        assert (facts["cells"], facts["time_steps"]) == (len(g.mesh.cells), len(g.path.times) - 1)
+        assert facts["det_error"] < 1e-9
+        assert not facts["overlaps"]
+        stretch = np.linalg.norm(g.jacobian(ff.sample(g.reference, 4000, rng=1)), 2, axis=(1, 2))
+        assert facts["stretch_quantiles"]["0.9"] == pytest.approx(np.quantile(stretch, 0.9), rel=0.1)
+        assert 1 < facts["least_lipschitz"] < facts["lipschitz_bound"] == facts["certificate"]["lipschitz"]["value"]
+        assert facts["certificate"]["radius"]["value"] == facts["walk"]["radius"]
+    # The unit square's diagonal over the disk's diameter.
+    assert report["parts"][1]["least_lipschitz"] == pytest.approx(np.sqrt(np.pi / 2), rel=0.02)
+
+
+def test_the_files_hold_the_results(result, folder):
+    assert (read_csv(folder / "samples.csv") == result.samples).all()
+    assert (meshio.read(folder / "samples.vtu").points[:, :2] == result.samples).all()
+    for number, g in enumerate(result.maps):
+        points = ff.sample(g.reference, 50, rng=0)
+        assert (ff.load_map(folder / f"map_{number}.npz")(points) == g(points)).all()
+    colours = np.asarray(Image.open(folder / "overview.png").convert("HSV"))[..., 1] > 100
+    top, bottom = np.array_split(colours, 2)
+    shares = [panel.mean() for row in (top, bottom) for panel in np.array_split(row, 3, axis=1)]
+    assert shares[:5] == pytest.approx([shares[0]] * 5, rel=0.1)  # the dark tiles keep their area
+    assert shares[0] > 0.1
+    assert shares[5] == 0
+
+
+def test_each_frame_shows_every_part_at_that_time(result, folder):
+    shown = frames(folder)
+    assert list(shown) == max((g.path.times for g in result.maps), key=len).tolist()
+    for time, frame in shown.items():
+        for part, g in enumerate(result.maps):
+            mesh = Mesh.from_cells(frame.points[:, :2], cells_of(frame, 0, part))
+            assert mesh.volume == pytest.approx(g.domain.volume, rel=1e-12)
+            tracers = cells_of(frame, 1, part).ravel()
+            starts = frame.point_data["start"][tracers, :2]
+            assert (starts == shown[0].points[tracers, :2]).all()
+            origins = g.inverse(shown[1].points[tracers, :2])
+            assert np.median(abs(g(origins, time) - frame.points[tracers, :2])) < 1e-10
+
+
+def test_the_fields_are_those_that_move_the_tracers(folder):
+    shown = frames(folder)
+    start, end = list(shown)[len(shown) // 2 :][:2]
+    before, after = shown[start], shown[end]
+    tracers, velocity = cells_of(after, 1, 0).ravel(), after.point_data["velocity"][:, :2]
+    speed = np.linalg.norm(velocity[tracers], axis=1).mean()
+    moves = (after.points - before.points)[tracers, :2] / (end - start)
+    assert np.linalg.norm(moves - velocity[tracers], axis=1).mean() < 0.1 * speed
+    cells = cells_of(after, 0, 0)
+    edges = after.points[cells[:, 1:], :2] - after.points[cells[:, :1], :2]
+    for name, turn in ("potential", np.eye(2)), ("stream_function", np.array([[0, -1], [1, 0]])):
+        values = after.point_data[name]
+        gradients = np.linalg.solve(edges, (values[cells[:, 1:]] - values[cells[:, :1]])[..., None])[..., 0]
+        assert np.linalg.norm(gradients @ turn - velocity[cells].mean(axis=1), axis=1).mean() < 0.1 * speed
+
+
+def test_a_shape_across_the_antimeridian_is_not_smeared(tmp_path):
+    halves = shapely.MultiPolygon([shapely.box(176, 50, 180, 52), shapely.box(-180, 50, -177, 52)])
+    ff.run(ff.Domain(halves, geographic=True), samples=100, cells=200, rng=0).write(tmp_path)
+    assert (tmp_path / "samples.csv").read_text().startswith("lon,lat\n")
+    for frame in frames(tmp_path).values():
+        assert np.ptp(frame.points[frame.cells[0].data, 0], axis=1).max() < 3
+        assert abs(frame.point_data["velocity"]).max() < 30  # degrees in unit time
+
+
+def test_an_overlap_is_found_at_its_time():
+    strip = ff.Domain(shapely.box(0, 1, 1, 1.05))
+    mesh = strip.mesh(400)
+    along, radius = strip.frame.to_user(mesh.points).T
+    bent = [radius[:, None] * np.column_stack([np.sin(a * along), np.cos(a * along)]) for a in (1, 6, 6.6, 6, 1)]
+    stage = Stage(mesh.topology, np.linspace(0, 1, 5), np.array(bent))
+    assert first_overlap(ff.DomainPath((stage,), strip.frame, strip, strip)) == 0.5
+
+
+def test_a_short_walk_and_a_missing_certificate_are_reported(monkeypatch):
+    def fail(path):
+        raise ConvergenceError("It failed.")
+
+    monkeypatch.setattr(pipeline, "elastic_map", fail)
+    result = ff.run(ff.Domain(ELL), samples=10, cells=100, radius=1e-5, rng=0)
+    assert not result.report["converged"]
+    assert "The walk was not long enough" in str(result)
+    assert "No certificate. It failed." in str(result)
+    assert len(result.samples) == 10
+
+
+def test_a_seed_fixes_the_result_and_it_pickles(result, monkeypatch):
+    monkeypatch.setenv("FEM_FLOW_THREADS", "1")
+    again = pickle.loads(pickle.dumps(ff.run(ff.Domain(SHAPE), samples=4000, cells=600, rng=0)))
+    assert (again.samples == result.samples).all()
+    assert again.report == result.report
+
+
+@pytest.mark.parametrize("options", [{"samples": 0}, {"samples": 10**9}, {"cells": 2.5}, {"radius": -1}, {"rng": "a"}])
+def test_bad_arguments_are_refused(options):
+    with pytest.raises(InputError, match=next(iter(options))):
+        ff.run(ff.Domain(ELL), **options)
+
+
+def test_a_solid_goes_through_the_same_job(tmp_path):
+    corners = [[0, 0, 0], [2, 0, 0], [0, 1, 0], [0, 0, 1], [2, 1, 1]]
+    faces = [[0, 2, 1], [0, 1, 3], [0, 3, 2], [1, 2, 4], [2, 3, 4], [3, 1, 4]]
+    domain = ff.Domain((np.array(corners, float), np.array(faces)))
+    result = ff.run(domain, samples=500, cells=300, rng=0)
+    result.write(tmp_path)
+    assert result.report["parts"][0]["det_error"] < 1e-8
+    assert domain.contains(read_csv(tmp_path / "samples.csv", 3)).all()
+    for frame in frames(tmp_path).values():
+        assert set(frame.point_data) == {"potential", "velocity", "start"}
+        assert Mesh.from_cells(frame.points, frame.cells_dict["tetra"]).volume == pytest.approx(1, rel=1e-12)
+    colours = np.asarray(Image.open(tmp_path / "overview.png").convert("HSV"))[..., 1] > 100
+    assert all(panel.mean() > 0.05 for panel in np.array_split(colours[: len(colours) // 2], 3, axis=1))

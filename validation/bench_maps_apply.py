@@ -1,0 +1,104 @@
+"""Moving points through the maps, against SciPy's solve_ivp over scikit-fem's interpolator.
+
+Problem: map one point, a hundred, and millions.
+Method:  processor time on one thread. The peer integrates the same flow, slab by slab, as one system for all points,
+         with the velocity of our stream function on the mid-slab mesh. Two threads are timed by the clock.
+Result:  transport is at least 100 times as fast as the peer, and memory does not grow with the number of points.
+"""
+
+import os
+import tracemalloc
+
+import numpy as np
+import skfem
+from scipy.integrate import solve_ivp
+from support.study import MESHES, Study, cpu_seconds, wall_seconds
+
+import fem_flow as ff
+from fem_flow.fem.flux import StreamFlow
+from fem_flow.maps.flows.snapshot import flow_fields
+
+os.environ["FEM_FLOW_THREADS"] = "1"
+study = Study(__file__, __doc__, shape="horseshoe.geo")
+MANY = 2**21
+
+
+def peer(g: ff.Map):
+    """A function that moves inner points by solve_ivp at its default tolerances."""
+    (stage,), slabs = g.path.stages, []
+    flow = StreamFlow(stage.topology)
+    for start, end in zip(stage.times[:-1], stage.times[1:], strict=True):
+        basis = skfem.Basis(stage.mesh_at((start + end) / 2).to_skfem(), skfem.ElementTriP1())
+        slabs.append((start, end, basis, flow_fields(stage, flow, (start + end) / 2)["velocity"]))
+
+    def move(points: np.ndarray) -> np.ndarray:
+        for start, end, basis, velocity in slabs:
+            rate = lambda t, x, basis=basis, v=velocity: (basis.probes(x.reshape(-1, 2).T) @ v).ravel()  # noqa: E731
+            points = solve_ivp(rate, (start, end), points.ravel()).y[:, -1].reshape(-1, 2)
+        return points
+
+    return move
+
+
+def deep_points(g: ff.Map, count: int) -> np.ndarray:
+    """Points whose paths stay well inside, since the interpolator raises an error for any point off its mesh."""
+    x = ff.sample(g.reference, 20 * count, rng=0)
+    (stage,), clearance = g.path.stages, np.full(len(x), np.inf)
+    for step, frame in enumerate(g.trajectories(x)):
+        rim = stage.positions[step][stage.topology.boundary_vertices] @ [1, 1j]
+        clearance = np.minimum(clearance, abs(g.frame.to_inner(frame) @ [1, 1j] - rim[:, None]).min(axis=0))
+    return x[np.argsort(-clearance)[:count]]
+
+
+domain, solid = ff.read_domain(study.shape).parts[0], ff.read_domain(MESHES / "bent_tube.geo")
+maps = {
+    "potential": ff.potential_map(domain),
+    "elastic": ff.elastic_map(domain),
+    "elastic, box": ff.elastic_map(domain, reference="box") if domain.dim == 2 else None,
+    "potential, bent_tube": ff.potential_map(solid),
+    "elastic, bent_tube": ff.elastic_map(solid),
+}
+rows = {}
+for name, g in ((name, g) for name, g in maps.items() if g):
+    x = ff.sample(g.reference, MANY // (2 if name == "potential, bent_tube" else 1), rng=0)
+    some = x[: MANY // 8]
+    y, row = g(some), {"map": name, "cells": len(g.mesh.cells)}
+    row["forward, M/s"] = len(x) / cpu_seconds(lambda g=g, x=x: g(x), 2, warm_up=False) / 1e6
+    row["inverse, M/s"] = len(y) / cpu_seconds(lambda g=g, y=y: g.inverse(y), 1) / 1e6
+    row["Jacobian, M/s"] = len(y) / cpu_seconds(lambda g=g, x=some: g.jacobian(x), 1) / 1e6
+    row |= {f"{n} in µs": 1e6 * cpu_seconds(lambda g=g, x=x[:n]: g(x), 50) for n in (1, 100)}
+    times = []
+    for threads in "21" * 7:  # in turn, so that both meet the same spells of a busy host
+        os.environ["FEM_FLOW_THREADS"] = threads
+        times.append(wall_seconds(lambda g=g, x=x: g(x), 1, warm_up=False))
+    rows[name] = row | {"two threads": min(times[1::2]) / min(times[::2])}
+study.table(
+    f"On the {study.shape.stem} unless stated: millions of points a second on one thread, a call's time for 1 and "
+    "100 points, and the gain from a second thread, by the least of seven runs each.",
+    list(rows.values()),
+)
+
+g = maps["potential"]
+x, figures = ff.sample(g.reference, 10**7, rng=0), {}
+os.environ["FEM_FLOW_THREADS"] = "2"
+tracemalloc.start()
+size = g(x).nbytes
+figures["MB beyond input and output, for ten million points"] = extra = (
+    tracemalloc.get_traced_memory()[1] - size
+) / 1e6
+tracemalloc.stop()
+if domain.dim == 2:
+    x, move = deep_points(g, 300), peer(g)
+    start = g.cone.forward(x / g.frame.scale)
+    theirs = len(x) / cpu_seconds(lambda: move(start), 1, warm_up=False)
+    gap = np.median(np.linalg.norm(move(start) - g.frame.to_inner(g(x)), axis=1))
+    ratio = 1e6 * rows["potential"]["forward, M/s"] / theirs
+    figures |= {"peer, points a second": theirs, "ratio": ratio, "median distance between the results, over size": gap}
+    study.claim(ratio >= 100, f"Transport is at least 100 times as fast as solve_ivp ({ratio:,.0f})")
+study.table("The potential map.", [{"figure": name, "value": value} for name, value in figures.items()])
+study.claim(extra < 200, "Ten million points need under 200 MB beyond the input and output")
+for name, least in (("elastic", 10 if domain.dim == 2 else 3), ("elastic, bent_tube", 3)):
+    study.claim(rows[name]["forward, M/s"] >= least, f"The map '{name}' moves at least {least} million points a second")
+gain = min(row["two threads"] for row in rows.values())
+study.claim(gain >= 1.7, f"Two threads are at least 1.7 times as fast as one (least: {gain:.2f})")
+study.finish()

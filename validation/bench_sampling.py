@@ -1,0 +1,72 @@
+"""Uniform and Sobol points.
+
+Each sampler and its peer run on one thread, on a shape that is already loaded. The first call, which triangulates the
+shape or builds its map, is timed apart.
+"""
+
+import os
+import tracemalloc
+
+import geopandas
+import numpy as np
+import shapely
+import trimesh
+from scipy.stats import qmc
+from support.study import MESHES, Study, cpu_seconds, wall_seconds
+from support.triangle_sampler import through_triangles
+
+import fem_flow as ff
+from fem_flow.points.sample import sample_chunks
+
+MANY, PEER_COUNT = 2**20, 100_000
+
+os.environ["FEM_FLOW_THREADS"] = "1"
+study = Study(__file__, __doc__, shape="horseshoe.geo")
+plane, solid = ff.read_domain(study.shape), ff.read_domain(MESHES / "bent_tube.geo")
+for example in (ff.read_domain(MESHES / "ell.geo"), ff.read_domain(MESHES / "notched_block.geo")):
+    ff.sample(example, 1000, "sobol" if example.dim == 2 else "uniform")  # loads the compiled code
+
+cases = [(plane, "uniform"), (plane, "sobol"), (plane, "halton"), (solid, "uniform")]
+rows = [
+    {
+        "shape": "polygon" if body is plane else "solid",
+        "method": method,
+        "first call (s)": wall_seconds(lambda b=body, m=method: ff.sample(b, 1000, m), 1, warm_up=False),
+        "1 point (ms)": 1e3 * cpu_seconds(lambda b=body, m=method: ff.sample(b, 1, m), 20),
+        "100 points (ms)": 1e3 * cpu_seconds(lambda b=body, m=method: ff.sample(b, 100, m), 20),
+        "a million (ns each)": 1e9 * cpu_seconds(lambda b=body, m=method: ff.sample(b, MANY, m)) / MANY,
+    }
+    for body, method in cases
+]
+study.table(
+    f"{study.shape.name} and bent_tube.geo, on one thread. Halton points reuse the map that Sobol's built.", rows
+)
+
+corners = plane.frame.to_user(plane.simplices.points)[plane.simplices.cells]
+series = geopandas.GeoSeries([shapely.union_all(shapely.polygons(corners))])
+surface = trimesh.Trimesh(solid.frame.to_user(solid.boundary[0]), np.array(solid.boundary[1]))
+peers = [
+    ("uniform, polygon", 0, "geopandas sample_points", 100, lambda: series.sample_points(PEER_COUNT).get_coordinates()),
+    ("Sobol, polygon", 1, "triangulation in NumPy", 1, lambda: through_triangles(corners, qmc.Sobol(2).random(MANY))),
+    ("uniform, solid", 3, "trimesh volume_mesh, embree", 20, lambda: trimesh.sample.volume_mesh(surface, PEER_COUNT)),
+]
+compared = []
+for work, row, peer, goal, run in peers:
+    count = len(run())
+    theirs, ours = 1e9 * cpu_seconds(run, warm_up=False) / count, rows[row]["a million (ns each)"]
+    compared.append({"work": work, "peer": peer, "peer (ns)": theirs, "ours (ns)": ours, "ratio": theirs / ours})
+    study.claim(
+        theirs >= goal * ours, f"{work}: the ratio to {peer} is at least {goal} (measured: {theirs / ours:.3g})"
+    )
+study.table("Processor time for each point returned, the least of three runs.", compared)
+study.claim(trimesh.ray.has_embree, "trimesh had embree")
+
+peaks = {}
+for n in (10**6, 10**8):
+    tracemalloc.start()
+    streamed = sum(map(len, sample_chunks(plane, n)))
+    peaks[streamed] = tracemalloc.get_traced_memory()[1] / 1e6
+    tracemalloc.stop()
+study.table("Peak memory of `sample_chunks`, by tracemalloc.", [{"points": n, "MB": peak} for n, peak in peaks.items()])
+study.claim(peaks[10**8] <= 1.1 * peaks[10**6], "100 million streamed points need no more memory than one million")
+study.finish()

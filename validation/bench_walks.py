@@ -1,0 +1,90 @@
+"""Walks in a polytope, beside hopsy and polytopewalk.
+
+Every sampler gets the same inequalities A·x ≤ b, one thread and four chains, and returns its draws at the same
+thinning. The score is the effective sample size, averaged over the coordinates, per second of the call.
+
+The peers start at uniform points, take no warm-up, and get the ball walk's best step for nothing. fem_flow's time
+includes finding its starts, warming up and tuning. It tests a face that bounds a single coordinate more cheaply than
+others, so the cube is also run turned, which makes A dense.
+"""
+
+import os
+import time
+import warnings
+
+import numpy as np
+import polytopewalk
+from arviz_stats.base import array_stats
+from support.study import Study
+
+import fem_flow as ff
+
+with warnings.catch_warnings(action="ignore"):  # a dependency of hopsy announces its plans on import
+    import hopsy
+
+CHAINS = 4
+SIZES = {2: (40_000, 2), 3: (30_000, 3), 10: (4000, 20), 50: (400, 150)}  # draws and thinning, for each dimension
+
+
+def run_fem_flow(walk, A, b, starts, draws, thin, radius):
+    function = ff.ball_walk if walk == "ball walk" else ff.hit_and_run
+    body = ff.Polytope(A, b)
+    return lambda: function(body, draws, CHAINS, thin=thin, rng=0).draws
+
+
+def run_hopsy(walk, A, b, starts, draws, thin, radius):
+    proposal = hopsy.BallWalkProposal if walk == "ball walk" else hopsy.UniformHitAndRunProposal
+    chains = [hopsy.MarkovChain(hopsy.Problem(A, b), proposal, starting_point=start) for start in starts]
+    for chain in chains if walk == "ball walk" else []:
+        chain.proposal.stepsize = radius
+    generators = [hopsy.RandomNumberGenerator(0, stream) for stream in range(CHAINS)]
+    return lambda: hopsy.sample(chains, generators, draws, thinning=thin)[1]
+
+
+def run_polytopewalk(walk, A, b, starts, draws, thin, radius):
+    dim = A.shape[1]
+    # Its ball walk steps to a sphere of radius r/√n, which is here given the ball's mean squared step.
+    ball = polytopewalk.dense.BallWalk(r=radius * dim / np.sqrt(dim + 2))
+    sampler = ball if walk == "ball walk" else polytopewalk.dense.HitAndRun()
+    draws = draws if walk == "ball walk" else draws // 3  # it searches for each chord's ends, and is slow
+    return lambda: np.array(
+        [sampler.generateCompleteWalk(draws * thin, start, A, b, 0, thin, seed) for seed, start in enumerate(starts, 1)]
+    )
+
+
+def score(run):
+    """Effective samples per second, the faster of two calls timing it."""
+    seconds = []
+    while len(seconds) < 2 and sum(seconds) < 0.5:
+        began = time.process_time()
+        draws = run()
+        seconds.append(time.process_time() - began)
+    return float(array_stats.ess(np.moveaxis(draws, 2, 0), method="mean").mean()) / min(seconds)
+
+
+os.environ["FEM_FLOW_THREADS"] = "1"
+study = Study(__file__, __doc__)
+rng = np.random.default_rng(0)
+rows = []
+for dim, turned in [(2, False), (3, False), (10, False), (50, False), (10, True), (50, True)]:
+    turn = np.linalg.qr(rng.normal(size=(dim, dim)))[0] if turned else np.eye(dim)
+    A, b, starts = np.r_[turn, -turn], np.ones(2 * dim), rng.uniform(-1, 1, (CHAINS, dim)) @ turn
+    radius = ff.ball_walk(ff.Polytope(A, b), 1, warmup=100_000, rng=0).radius
+    ff.hit_and_run(ff.Polytope(A, b), 1)  # compiles
+    for walk in ("ball walk", "hit-and-run"):
+        runs = {"fem_flow": run_fem_flow, "hopsy": run_hopsy, "polytopewalk": run_polytopewalk}
+        scores = {name: score(run(walk, A, b, starts, *SIZES[dim], radius)) for name, run in runs.items()}
+        ratio = scores["fem_flow"] / max(scores["hopsy"], scores["polytopewalk"])
+        rows.append({"body": "turned cube" if turned else "cube", "n": dim, "walk": walk, **scores, "ratio": ratio})
+
+study.table(
+    "Effective samples per processor second, on one thread, in a cube given as A·x ≤ b. fem_flow's time includes its "
+    "warm-up and tuning; the peers are given uniform starts and the tuned step. The ratio is to the better peer.",
+    rows,
+)
+for body in ("cube", "turned cube"):
+    worst = min(row["ratio"] for row in rows if row["body"] == body)
+    study.claim(
+        worst >= 2, f"In the {body}, each walk is at least twice as fast as its better peer (least: {worst:.1f}×)"
+    )
+study.finish()

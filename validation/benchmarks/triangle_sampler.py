@@ -1,1 +1,0 @@
-../triangle_sampler.py
