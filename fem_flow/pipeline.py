@@ -8,14 +8,13 @@ from pathlib import Path
 
 import numpy as np
 
-from fem_flow.core.arguments import checked_count
+from fem_flow.core.arguments import checked_count, checked_positive
 from fem_flow.core.arrays import Floats
 from fem_flow.core.errors import ConvergenceError, InputError
 from fem_flow.core.files import PathLike
 from fem_flow.core.progress import within
 from fem_flow.core.random import Seed, generator
-from fem_flow.geometry.domain.cell_counts import cells_of_parts
-from fem_flow.geometry.domain.domain import Domain
+from fem_flow.geometry.domain.domain import Domain, cells_of_parts
 from fem_flow.io.write.folder import output_folder
 from fem_flow.io.write.points import write_points
 from fem_flow.maps.elastic.map import elastic_map
@@ -25,7 +24,6 @@ from fem_flow.points.parts import apportion
 from fem_flow.points.sample import sample
 from fem_flow.report import Facts, domain_facts, lipschitz_facts, map_facts, path_facts, summary
 from fem_flow.theory.certificate import certify
-from fem_flow.walks.arguments import checked_positive
 from fem_flow.walks.ball_walk import walk_until_mixed
 from fem_flow.walks.chains import Chains
 

@@ -5,14 +5,14 @@ from typing import Any
 
 import numpy as np
 
+from fem_flow.core.matrices import determinants, spectral_norms
 from fem_flow.core.random import Seed
-from fem_flow.fem.eigen import lipschitz_lower_bound
 from fem_flow.geometry.boundary.crossings import first_crossing
 from fem_flow.geometry.domain.domain import Domain
-from fem_flow.geometry.mesh.mesh import determinants, spectral_norms
 from fem_flow.maps.chain import ChainMap
 from fem_flow.paths.path import DomainPath
 from fem_flow.points.sample import sample
+from fem_flow.theory.least_stretch import lipschitz_lower_bound
 
 Facts = dict[str, Any]
 
@@ -39,10 +39,10 @@ def path_facts(path: DomainPath) -> Facts:
 
 def first_overlap(path: DomainPath) -> float | None:
     """The first of the path's times at which Ω_t overlaps itself. No cell is inverted, so its boundary must cross."""
-    for stage in path.stages:
-        for time, points in zip(stage.times, stage.positions, strict=True):
+    for segment in path.inner_segments:
+        for time, points in zip(segment.times, segment.positions, strict=True):
             # The two ends are the given domains, where the sides of a slit meet without crossing.
-            if 0 < time < 1 and first_crossing(points, stage.topology.boundary) is not None:
+            if 0 < time < 1 and first_crossing(points, segment.topology.boundary) is not None:
                 return float(time)
     return None
 
@@ -52,7 +52,7 @@ def map_facts(g: ChainMap, rng: Seed = 0, probes: int = PROBES) -> Facts:
     jacobians = g.jacobian(sample(g.reference, probes, rng=rng))
     stretch = np.quantile(spectral_norms(jacobians), list(map(float, QUANTILES)))
     return {
-        "cells": len(g.mesh.cells),
+        "cells": len(g.inner_mesh.cells),
         "one_to_one": g.one_to_one,
         "probes": probes,
         "det_error": float(abs(determinants(jacobians) - 1).max()),

@@ -14,7 +14,7 @@ import fem_flow as ff
 from fem_flow import pipeline
 from fem_flow.core.errors import ConvergenceError, InputError
 from fem_flow.geometry.mesh.mesh import Mesh
-from fem_flow.paths.stage import Stage
+from fem_flow.paths.segment import PathSegment
 from fem_flow.report import first_overlap
 
 SHAPE = shapely.MultiPolygon([shapely.box(3, 0, 4, 1), ELL])
@@ -55,7 +55,7 @@ def test_the_report_holds_what_was_measured(result, folder):
     assert report["converged"]
     assert report["domain"]["volume"] == pytest.approx(4)
     for facts, g in zip(report["parts"], result.maps, strict=True):
-        assert (facts["cells"], facts["time_steps"]) == (len(g.mesh.cells), len(g.path.times) - 1)
+        assert (facts["cells"], facts["time_steps"]) == (len(g.inner_mesh.cells), len(g.path.times) - 1)
         assert facts["det_error"] < 1e-9
         assert not facts["overlaps"]
         stretch = np.linalg.norm(g.jacobian(ff.sample(g.reference, 4000, rng=1)), 2, axis=(1, 2))
@@ -122,10 +122,10 @@ def test_a_shape_across_the_antimeridian_is_not_smeared(tmp_path):
 def test_an_overlap_is_found_at_its_time():
     strip = ff.Domain(shapely.box(0, 1, 1, 1.05))
     mesh = strip.mesh(400)
-    along, radius = strip.frame.to_user(mesh.points).T
+    along, radius = strip.inner_frame.to_user(mesh.points).T
     bent = [radius[:, None] * np.column_stack([np.sin(a * along), np.cos(a * along)]) for a in (1, 6, 6.6, 6, 1)]
-    stage = Stage(mesh.topology, np.linspace(0, 1, 5), np.array(bent))
-    assert first_overlap(ff.DomainPath((stage,), strip.frame, strip, strip)) == 0.5
+    stage = PathSegment(mesh.topology, np.linspace(0, 1, 5), np.array(bent))
+    assert first_overlap(ff.DomainPath((stage,), strip.inner_frame, strip, strip)) == 0.5
 
 
 def test_a_short_walk_and_a_missing_certificate_are_reported(monkeypatch):

@@ -40,7 +40,7 @@ def their_values(interpolator, points: np.ndarray, batch: int) -> np.ndarray:
 
 
 def compare(domain: ff.Domain, cells: int, order: int) -> dict:
-    mesh, points = domain.mesh(cells), domain.frame.to_inner(ff.sample(domain, POINTS, rng=0))
+    mesh, points = domain.inner_mesh(cells), domain.inner_frame.to_inner(ff.sample(domain, POINTS, rng=0))
     h = ff.solve_dirichlet(mesh, c, order)
     interpolator = h.basis.interpolator(np.array(h.dofs))
     # Its search costs points × candidates, so one call would take many gigabytes. It gets its fastest batch size.
@@ -82,10 +82,10 @@ def wound(t: float) -> np.ndarray:
 
 
 def along(path: ff.DomainPath) -> None:
-    for stage in path.stages:
-        space = LagrangeSpace(stage.topology, 2)
+    for segment in path.inner_segments:
+        space = LagrangeSpace(segment.topology, 2)
         poisson = Poisson(space, space.boundary_dofs)
-        for mesh in map(stage.mesh, range(stage.steps + 1)):
+        for mesh in map(segment.mesh, range(segment.steps + 1)):
             poisson.factor(mesh)
             poisson.solve(c(space.node_points(mesh)[space.boundary_dofs]))
 
@@ -100,13 +100,16 @@ for order in (1, 2, 3):
     rows.append({"order": order, "symbolic": symbolic.call_count, "numeric": numeric.call_count, "seconds": seconds})
 topologies = len({id(mesh.topology) for mesh in path.meshes})
 study.table(
-    f"Factorisations made by `potential_map` along {len(path.meshes)} meshes, with {len(path.stages) - 1} remeshings.",
+    f"Factorisations made by `potential_map` along {len(path.meshes)} meshes, "
+    f"with {len(path.inner_segments) - 1} remeshings.",
     rows,
 )
-meshes = [stage.mesh(step).to_skfem() for stage in path.stages for step in range(stage.steps + 1)]
+meshes = [segment.mesh(step).to_skfem() for segment in path.inner_segments for step in range(segment.steps + 1)]
 plain = cpu_seconds(lambda: [their_solve(mesh, skfem.ElementTriP2()) for mesh in meshes], 1, warm_up=False)
 ratio = plain / cpu_seconds(lambda: along(path), 1)
-study.claim(topologies == len(path.stages), f"The meshes share {topologies} topologies, one for each meshing")
-study.claim(all(row["symbolic"] == len(path.stages) for row in rows), "There is one symbolic factorisation for each")
+study.claim(topologies == len(path.inner_segments), f"The meshes share {topologies} topologies, one for each meshing")
+study.claim(
+    all(row["symbolic"] == len(path.inner_segments) for row in rows), "There is one symbolic factorisation for each"
+)
 study.claim(ratio >= 2, f"Quadratic solves along the path are {ratio:.1f} times as fast as scikit-fem's on each mesh")
 study.finish()

@@ -25,11 +25,11 @@ MANY = 2**21
 
 def peer(g: ff.Map):
     """A function that moves inner points by solve_ivp at its default tolerances."""
-    (stage,), slabs = g.path.stages, []
-    flow = StreamFlow(stage.topology)
-    for start, end in zip(stage.times[:-1], stage.times[1:], strict=True):
-        basis = skfem.Basis(stage.mesh_at((start + end) / 2).to_skfem(), skfem.ElementTriP1())
-        slabs.append((start, end, basis, flow_fields(stage, flow, (start + end) / 2)["velocity"]))
+    (segment,), slabs = g.path.inner_segments, []
+    flow = StreamFlow(segment.topology)
+    for start, end in zip(segment.times[:-1], segment.times[1:], strict=True):
+        basis = skfem.Basis(segment.mesh_at((start + end) / 2).to_skfem(), skfem.ElementTriP1())
+        slabs.append((start, end, basis, flow_fields(segment, flow, (start + end) / 2)["velocity"]))
 
     def move(points: np.ndarray) -> np.ndarray:
         for start, end, basis, velocity in slabs:
@@ -43,10 +43,10 @@ def peer(g: ff.Map):
 def deep_points(g: ff.Map, count: int) -> np.ndarray:
     """Points whose paths stay well inside, since the interpolator raises an error for any point off its mesh."""
     x = ff.sample(g.reference, 20 * count, rng=0)
-    (stage,), clearance = g.path.stages, np.full(len(x), np.inf)
+    (segment,), clearance = g.path.inner_segments, np.full(len(x), np.inf)
     for step, frame in enumerate(g.trajectories(x)):
-        rim = stage.positions[step][stage.topology.boundary_vertices] @ [1, 1j]
-        clearance = np.minimum(clearance, abs(g.frame.to_inner(frame) @ [1, 1j] - rim[:, None]).min(axis=0))
+        rim = segment.positions[step][segment.topology.boundary_vertices] @ [1, 1j]
+        clearance = np.minimum(clearance, abs(g.inner_frame.to_inner(frame) @ [1, 1j] - rim[:, None]).min(axis=0))
     return x[np.argsort(-clearance)[:count]]
 
 
@@ -62,7 +62,7 @@ rows = {}
 for name, g in ((name, g) for name, g in maps.items() if g):
     x = ff.sample(g.reference, MANY // (2 if name == "potential, bent_tube" else 1), rng=0)
     some = x[: MANY // 8]
-    y, row = g(some), {"map": name, "cells": len(g.mesh.cells)}
+    y, row = g(some), {"map": name, "cells": len(g.inner_mesh.cells)}
     row["forward, M/s"] = len(x) / cpu_seconds(lambda g=g, x=x: g(x), 2, warm_up=False) / 1e6
     row["inverse, M/s"] = len(y) / cpu_seconds(lambda g=g, y=y: g.inverse(y), 1) / 1e6
     row["Jacobian, M/s"] = len(y) / cpu_seconds(lambda g=g, x=some: g.jacobian(x), 1) / 1e6
@@ -89,9 +89,9 @@ figures["MB beyond input and output, for ten million points"] = extra = (
 tracemalloc.stop()
 if domain.dim == 2:
     x, move = deep_points(g, 300), peer(g)
-    start = g.cone.forward(x / g.frame.scale)
+    start = g.cone.forward(x / g.inner_frame.scale)
     theirs = len(x) / cpu_seconds(lambda: move(start), 1, warm_up=False)
-    gap = np.median(np.linalg.norm(move(start) - g.frame.to_inner(g(x)), axis=1))
+    gap = np.median(np.linalg.norm(move(start) - g.inner_frame.to_inner(g(x)), axis=1))
     ratio = 1e6 * rows["potential"]["forward, M/s"] / theirs
     figures |= {"peer, points a second": theirs, "ratio": ratio, "median distance between the results, over size": gap}
     study.claim(ratio >= 100, f"Transport is at least 100 times as fast as solve_ivp ({ratio:,.0f})")

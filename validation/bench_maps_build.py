@@ -22,7 +22,7 @@ import fem_flow as ff
 from fem_flow.embedding.elasticity.energy import Strain
 from fem_flow.geometry.mesh.cut import slit_holes
 from fem_flow.geometry.mesh.mesh import Mesh
-from fem_flow.geometry.mesh.refine import thickened
+from fem_flow.geometry.mesh.refine import without_boundary_chords
 
 os.environ |= {"FEM_FLOW_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "IGL_NUM_THREADS": "1"}
 SIZES = (2_000, 20_000, 200_000)
@@ -49,7 +49,7 @@ def build(kind: str, shape: Path, cells: int) -> dict:
     getattr(ff, kind)(domain, 200)
     before, start = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss, time.perf_counter()
     g = getattr(ff, kind)(domain, cells)
-    row = {"map": kind, "cells": len(g.mesh.cells), "L": g.lipschitz, "seconds": time.perf_counter() - start}
+    row = {"map": kind, "cells": len(g.inner_mesh.cells), "L": g.lipschitz, "seconds": time.perf_counter() - start}
     return row | {"MB": (resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before) / 1e3}
 
 
@@ -68,7 +68,7 @@ if __name__ == "__main__":
     rows = []
     for file in dict.fromkeys([study.shape, MESHES / "star.geo", MESHES / "spiral.geo"]):
         given = ff.Domain(ff.read_domain(file).parts[0].mesh(5_000))
-        mesh, results = thickened(slit_holes(given.mesh())), []
+        mesh, results = without_boundary_chords(slit_holes(given.inner_mesh())), []
         theirs = cpu_seconds(lambda mesh=mesh, kept=results: kept.append(slim(mesh)), 1, warm_up=False)
         state = Strain.of(mesh, results[0])
         ours = cpu_seconds(lambda d=given, kept=results: kept.append(ff.elastic_map(d).lipschitz), 2)

@@ -42,9 +42,9 @@ study.table(
     f"{study.shape.name} and bent_tube.geo, on one thread. Halton points reuse the map that Sobol's built.", rows
 )
 
-corners = plane.frame.to_user(plane.simplices.points)[plane.simplices.cells]
+corners = plane.inner_frame.to_user(plane.inner_simplices.points)[plane.inner_simplices.cells]
 series = geopandas.GeoSeries([shapely.union_all(shapely.polygons(corners))])
-surface = trimesh.Trimesh(solid.frame.to_user(solid.boundary[0]), np.array(solid.boundary[1]))
+surface = trimesh.Trimesh(solid.inner_frame.to_user(solid.inner_boundary[0]), np.array(solid.inner_boundary[1]))
 peers = [
     ("uniform, polygon", 0, "geopandas sample_points", 100, lambda: series.sample_points(PEER_COUNT).get_coordinates()),
     ("Sobol, polygon", 1, "triangulation in NumPy", 1, lambda: through_triangles(corners, qmc.Sobol(2).random(MANY))),

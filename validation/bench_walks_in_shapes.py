@@ -42,13 +42,13 @@ files = dict.fromkeys([MESHES / "ell.geo", study.shape, MESHES / "bent_tube.geo"
 domains = {file.stem: ff.read_domain(file) for file in files} | {"coastline": coastline(50_000)}
 rows = []
 for name, domain in domains.items():
-    radius, (vertices, facets) = 0.1 * domain.frame.scale, domain.boundary
+    radius, (vertices, facets) = 0.1 * domain.inner_frame.scale, domain.inner_boundary
     row = {"shape": name, "facets": len(facets)}
     row["ball walk"] = steps_a_second(ff.ball_walk, domain, STEPS, radius=radius)
     if domain.dim == 2:
         polygon = shapely.build_area(shapely.multilinestrings(vertices[facets]))
         shapely.prepare(polygon)
-        starts = domain.frame.to_inner(ff.sample(domain, 256, rng=0))
+        starts = domain.inner_frame.to_inner(ff.sample(domain, 256, rng=0))
         row["NumPy and shapely"] = 256 * 500 / cpu_seconds(lambda p=polygon, x=starts: numpy_walk(p, x, 0.1, 500))
         row["ratio"] = row["ball walk"] / row["NumPy and shapely"]
     rows.append(row | {"hit-and-run": steps_a_second(ff.hit_and_run, domain, STEPS // 40)})
@@ -68,7 +68,7 @@ tracemalloc.stop()
 speeds = []
 for threads in "12":
     os.environ["FEM_FLOW_THREADS"] = threads
-    speeds.append(steps_a_second(ff.ball_walk, domain, 10 * STEPS, wall_seconds, radius=0.1 * domain.frame.scale))
+    speeds.append(steps_a_second(ff.ball_walk, domain, 10 * STEPS, wall_seconds, radius=0.1 * domain.inner_frame.scale))
 cases["two threads over one, in elapsed time"] = scaling = speeds[1] / speeds[0]
 study.table(
     f"The ball walk with four chains, in the {study.shape.stem} unless stated.",

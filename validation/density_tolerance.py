@@ -14,15 +14,15 @@ import fem_flow as ff
 study = Study(__file__, __doc__, shape="horseshoe.geo")
 domain = ff.read_domain(study.shape).parts[0]
 x, many = ff.sample(domain, 100_000, rng=0), ff.sample(domain, 4_000_000, rng=1)
-centre = domain.frame.to_inner(x[:1])
+centre = domain.inner_frame.to_inner(x[:1])
 
 
 def bump(p: np.ndarray) -> np.ndarray:
-    return np.exp(-30 * ((domain.frame.to_inner(p) - centre) ** 2).sum(axis=1))
+    return np.exp(-30 * ((domain.inner_frame.to_inner(p) - centre) ** 2).sum(axis=1))
 
 
 def stripes(p: np.ndarray) -> np.ndarray:
-    return 1.0 * (np.sin(10 * domain.frame.to_inner(p).sum(axis=1)) > 0)
+    return 1.0 * (np.sin(10 * domain.inner_frame.to_inner(p).sum(axis=1)) > 0)
 
 
 rows = []
@@ -33,7 +33,7 @@ with study.figure("points", columns=2) as axes:
             g = ff.density_map(domain, density, tolerance)
             y = g(x)
             measured = np.maximum(1 - density(y) / mean * np.linalg.det(g.jacobian(x)), 0).mean()
-            row = {"density": density.__name__, "tolerance": tolerance, "cells": len(g.mesh.cells)}
+            row = {"density": density.__name__, "tolerance": tolerance, "cells": len(g.inner_mesh.cells)}
             rows.append(row | {"estimated": g.error, "measured": measured})
         ax.plot(*y[:10_000, :2].T, ".", ms=1)
         ax.set(aspect="equal", title=density.__name__)

@@ -34,7 +34,6 @@ rows, counts = [], (32, 64, 128, 256)
 for count in counts:
     disk = ff.Domain(circle(count))
     mesh = disk.mesh(count**2 // 6)
-    mesh = mesh.moved(disk.frame.to_user(mesh.points))
     middles, normals = (
         mesh.points[mesh.topology.boundary].mean(axis=1),
         facet_normals(mesh.points, mesh.topology.boundary),

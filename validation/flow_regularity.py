@@ -16,7 +16,7 @@ from fem_flow.geometry.boundary.rings import enclosed
 study = Study(__file__, __doc__, shape="ell.geo")
 ellipse, duration = TurningEllipsoid(2), 1e-3  # the vessels barely move, so that every time has the same mesh
 
-vertices, edges = ff.read_domain(study.shape).parts[0].boundary
+vertices, edges = ff.read_domain(study.shape).parts[0].inner_boundary
 if vertices.shape[1] != 2:
     raise SystemExit("This study needs a plane shape.")
 ring = shapely.get_coordinates(shapely.orient_polygons(enclosed(vertices, edges)[0]).exterior)[:-1]

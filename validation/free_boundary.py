@@ -45,7 +45,7 @@ study.table(
 )
 
 start = ff.read_domain(study.shape)
-focus, size = start.bounds[0], start.frame.scale
+focus, size = start.bounds[0], start.inner_frame.scale
 path = ff.DomainPath.from_dirichlet(start, lambda t, p: -((p - focus) ** 2).sum(axis=1), cells=600)
 offsets = np.array([mesh.centroid for mesh in path.meshes]) - focus
 law = abs(offsets - offsets[0] * np.exp(-2 * path.times)[:, None]).max() / size

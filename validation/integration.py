@@ -23,7 +23,7 @@ OURS = "map"
 
 def integrands(domain: ff.Domain) -> dict:
     """Each function of the inner coordinates, in which the area is 1, with its true mean."""
-    mesh, (vertices, edges) = domain.simplices, domain.boundary
+    mesh, (vertices, edges) = domain.inner_simplices, domain.inner_boundary
     x0, y0 = mesh.centres[mesh.volumes.argmax()]
     nodes, weights = np.polynomial.legendre.leggauss(200)
     start, span = vertices[edges[:, 0]], vertices[edges[:, 1]] - vertices[edges[:, 0]]
@@ -48,14 +48,14 @@ def integrands(domain: ff.Domain) -> dict:
 
 def point_sets(domain: ff.Domain, n: int, seed: int) -> dict[str, np.ndarray]:
     """In inner coordinates. Rejection keeps a whole power of two of proposals, the one that leaves it nearest n."""
-    mesh = domain.simplices
+    mesh = domain.inner_simplices
     box = ff.Box(mesh.points.min(axis=0), mesh.points.max(axis=0))
     proposals = box.from_unit_cube(qmc.Sobol(2, rng=seed).random_base2(round(np.log2(n * box.volume))))
     return {
-        OURS: domain.frame.to_inner(ff.sample(domain, n, "sobol", rng=seed)),
+        OURS: domain.inner_frame.to_inner(ff.sample(domain, n, "sobol", rng=seed)),
         "triangulation": through_triangles(mesh.points[mesh.cells], qmc.Sobol(2, rng=seed).random(n)),
-        "rejection": proposals[domain.region.contains(proposals)],
-        "Monte Carlo": domain.frame.to_inner(ff.sample(domain, n, rng=seed)),
+        "rejection": proposals[domain.inner_region.contains(proposals)],
+        "Monte Carlo": domain.inner_frame.to_inner(ff.sample(domain, n, rng=seed)),
     }
 
 

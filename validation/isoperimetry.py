@@ -45,7 +45,7 @@ names = ["ell.geo", "star.geo", "spiral.geo", "dumbbell.geo", "notched_block.geo
 rows, margins = [], {}
 for file in dict.fromkeys([study.shape, *(MESHES / name for name in names)]):
     g = ff.elastic_map(ff.read_domain(file).parts[0])
-    certificate, frame = ff.certify(g), g.domain.frame
+    certificate, frame = ff.certify(g), g.domain.inner_frame
     points = frame.to_inner(g(g.reference.from_unit_cube(qmc.Sobol(g.dim, seed=0).random(POINTS))))
     ratios = cut_ratios(points, 2 * certificate.seam / frame.scale, np.random.default_rng(0))
     bound = certificate.isoperimetric_constant * frame.scale

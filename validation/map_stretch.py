@@ -12,7 +12,7 @@ import numpy as np
 from support.study import MESHES, Study
 
 import fem_flow as ff
-from fem_flow.fem.eigen import lipschitz_lower_bound
+from fem_flow.theory.least_stretch import lipschitz_lower_bound
 
 study = Study(__file__, __doc__, shape="horseshoe.geo")
 
@@ -28,10 +28,10 @@ for file in dict.fromkeys([study.shape, *sorted(MESHES.glob("*.geo"))]):
     domain = ff.read_domain(file).parts[0]
     start = time.perf_counter()
     g = ff.elastic_map(domain)
-    row = {"shape": file.stem, "cells": len(g.mesh.cells), "seconds": time.perf_counter() - start}
+    row = {"shape": file.stem, "cells": len(g.inner_mesh.cells), "seconds": time.perf_counter() - start}
     (elastic, error), (flow, flow_error) = sampled(g), sampled(ff.potential_map(domain))
     row |= {"least L": lipschitz_lower_bound(domain), "L": g.lipschitz, "seen": elastic.max()}
-    row |= {"p99": np.quantile(elastic, 0.99), "seam": g.seam / domain.frame.scale}
+    row |= {"p99": np.quantile(elastic, 0.99), "seam": g.seam / domain.inner_frame.scale}
     row["box L"] = ff.elastic_map(domain, reference="box").lipschitz if domain.dim == 2 else None
     rows.append(row | {"flow p50": np.median(flow), "flow p99": np.quantile(flow, 0.99), "det": max(error, flow_error)})
     ff.write_map_mesh(study.file(f"{file.stem}.vtu"), g)

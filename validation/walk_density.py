@@ -62,8 +62,8 @@ domain = ff.read_domain(MESHES / "dumbbell.geo")
 began = time.perf_counter()
 g = ff.elastic_map(domain)
 build_seconds = time.perf_counter() - began
-mesh = domain.mesh(20_000)
-centres = domain.frame.to_user(mesh.centres)
+mesh = domain.inner_mesh(20_000)
+centres = domain.inner_frame.to_user(mesh.centres)
 true_mean = np.average(centres[:, 0], weights=mesh.volumes * np.exp(log_density(centres)))
 for through in (g, None):  # compiles
     ff.ball_walk(domain, 10, log_density=log_density, through=through)

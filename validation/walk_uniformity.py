@@ -26,17 +26,17 @@ def shares_below(values, volumes):
 
 def deviations(domain, draws):
     """Each group's count less its expectation, in standard deviations, and the number of draws outside."""
-    mesh = domain.mesh()
+    mesh = domain.inner_mesh()
     depths = spatial.KDTree(mesh.points[mesh.topology.boundary].mean(axis=1)).query(mesh.centres)[0]
     layer, along = (shares_below(values, mesh.volumes) for values in (depths, mesh.centres[:, 0]))
     _, groups = np.unique((LAYERS * layer).astype(int) * SLICES + (SLICES * along).astype(int), return_inverse=True)
-    cells = mesh.locator(domain.frame.to_inner(draws.reshape(-1, 3)), 1e-9)[0]
+    cells = mesh.locator(domain.inner_frame.to_inner(draws.reshape(-1, 3)), 1e-9)[0]
     expected = np.bincount(groups, mesh.volumes) / mesh.volume * len(cells)
     return (np.bincount(groups[cells], minlength=len(expected)) - expected) / np.sqrt(expected), int((cells < 0).sum())
 
 
 def without_rejections(domain):
-    draws = ff.ball_walk(domain, DRAWS * THIN, 1, radius=0.5 * domain.frame.scale, rng=0).draws[0]
+    draws = ff.ball_walk(domain, DRAWS * THIN, 1, radius=0.5 * domain.inner_frame.scale, rng=0).draws[0]
     return draws[1:][np.diff(draws, axis=0).any(axis=1)][:: THIN // 4]
 
 

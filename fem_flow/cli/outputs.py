@@ -20,7 +20,7 @@ def check_outputs(output: Path | None, picture: Path | None, dim: int) -> None:
     if output:
         point_writer(output, dim)
     if picture:
-        from fem_flow.io.pictures import picture_format
+        from fem_flow.io.sheet import picture_format
 
         picture_format(picture)
         if dim not in (2, 3):

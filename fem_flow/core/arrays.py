@@ -10,6 +10,7 @@ from fem_flow.core.errors import InputError
 Floats = NDArray[np.float64]
 Ints = NDArray[np.integer[Any]]
 Bools = NDArray[np.bool_]
+Arrays = dict[str, Any]  # each value is an array, or such a dictionary
 
 
 def as_points(points: ArrayLike, dim: int) -> Floats:

@@ -8,6 +8,8 @@ from numpy.typing import ArrayLike
 from fem_flow.core.arrays import Floats
 from fem_flow.core.errors import InputError
 
+Density = Callable[[Floats], ArrayLike]
+
 
 def values_at(
     function: Callable[[Floats], ArrayLike], points: Floats, name: str, rank: int = 0, finite: bool = True
@@ -48,3 +50,24 @@ def central_differences(function: Callable[[Floats], Floats], points: Floats, st
     values = function((points + shifts).reshape(-1, dim))
     ahead, behind = values.reshape(2, dim, count, *values.shape[1:])
     return np.moveaxis((ahead - behind) / (2 * step), 0, -1)
+
+
+def density_at(density: Density, points: Floats) -> Floats:
+    """The (n,) values at points in the user's coordinates, refused if any is negative, NaN or infinite."""
+    values = values_at(density, points, "The density")
+    if len(values) and values.min() < 0:
+        row = values.argmin()
+        raise InputError(
+            f"The density is negative: {values[row]:.3g} at {points[row].tolist()}. "
+            "If that is round-off, clip it with numpy.maximum(values, 0)."
+        )
+    return values
+
+
+def require_mass(values: Floats) -> None:
+    """Refuse a density whose values, at points that cover the domain, are all zero."""
+    if not np.any(values):
+        raise InputError(
+            f"The density is zero at all {np.size(values):,} points tried. It must be positive on some of the domain; "
+            "if that part is tiny, make the domain smaller, and if the values underflow, scale them up."
+        )

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from fem_flow.core.arrays import Bools, Floats
-from fem_flow.embedding.elasticity.constraints import Sphere, Walls
+from fem_flow.embedding.elasticity.constraints import BoundaryConstraint, Sphere
 from fem_flow.embedding.elasticity.embedding import Embedding
 from fem_flow.embedding.solid.rounding import in_ball
 from fem_flow.geometry.mesh.mesh import Mesh
@@ -80,7 +80,7 @@ def _divided_where_long(embedding: Embedding) -> Mesh:
         mesh, lengths = embedding.mesh, _cell_lengths(embedding)
         marked = np.argsort(-lengths)[: min(len(lengths) // 3, MOST_DIVIDED)]
         finer, halved = halve_edges(mesh, edges_to_bisect(mesh.moved(embedding.points), marked))
-        embedding = Embedding(finer, with_midpoints(embedding.points, halved), Walls)
+        embedding = Embedding(finer, with_midpoints(embedding.points, halved), BoundaryConstraint)
     return embedding.mesh
 
 

@@ -21,11 +21,11 @@ def coarse_mesh(domain: Domain, cells: int | None) -> tuple[Mesh, int]:
         )
     report("Meshing")
     if cells is None or domain.dim == 3:
-        return domain.mesh(cells), 0
+        return domain.inner_mesh(cells), 0
     cells, levels = checked_count("cells", cells, MAX_CELLS), 0
     while cells > COARSE_CELLS * 4**levels:
         levels += 1
     # A detailed outline gives more cells than were asked for, which leaves room for fewer levels.
-    while len((mesh := domain.mesh(cells // 4**levels)).cells) * 4**levels > 1.4 * cells and levels:
+    while len((mesh := domain.inner_mesh(cells // 4**levels)).cells) * 4**levels > 1.4 * cells and levels:
         levels -= 1
     return mesh, levels

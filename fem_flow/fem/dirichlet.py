@@ -154,7 +154,7 @@ def _mesh_and_frame(shape: Any) -> tuple[Mesh, Frame]:
     from fem_flow.geometry.domain.domain import Domain
 
     domain = Domain(shape) if not isinstance(shape, Domain) else shape
-    mesh, frame = domain.mesh(), domain.frame
+    mesh, frame = domain.inner_mesh(), domain.inner_frame
     points = mesh.points * frame.scale + frame.origin
     points[abs(points) < 1e-14 * frame.scale] = 0  # data such as a polar angle jump at an axis
     return mesh.moved(points), replace(frame, origin=np.zeros(mesh.dim), scale=1.0)

@@ -4,7 +4,7 @@ It is the least value of ∫|∇u|² / ∫u² among functions of mean zero, so i
 function change slowly. It sets the mixing time of small steps, and the least stretch of a map from a convex body.
 """
 
-from math import exp, pi, sqrt
+from math import pi, sqrt
 from typing import NamedTuple
 
 import numpy as np
@@ -17,12 +17,11 @@ from fem_flow.core.errors import InputError
 from fem_flow.core.memo import once_per_body
 from fem_flow.fem.lagrange import ELEMENTS
 from fem_flow.fem.solver import Cholesky
-from fem_flow.geometry.bodies.convex import Ball, Box, log_unit_ball_volume
+from fem_flow.geometry.bodies.convex import Ball, Box
 from fem_flow.geometry.domain.domain import Domain
 from fem_flow.geometry.mesh.cut import cut
 from fem_flow.geometry.mesh.mesh import Mesh
 
-BANDS = 12
 LEAST_CELLS = 1000
 MOST_QUADRATIC_CELLS = {2: 30_000, 3: 12_000}  # on finer meshes linear elements are good to about a per cent
 
@@ -50,54 +49,15 @@ def neumann_eigenvalue(body: Domain | Ball | Box, cells: int | None = None) -> f
         raise InputError(f"The Neumann eigenvalue needs a Domain, a Ball or a Box, not a {type(body).__name__}.")
     if len(body.parts) > 1:
         return 0.0
-    return (_known_mode(body) if cells is None else _slowest_mode(body.mesh(cells))).eigenvalue / body.frame.scale**2
-
-
-def lipschitz_lower_bound(domain: Domain, reference: Ball | Box | None = None) -> float:
-    """A number below the Lipschitz constant of every continuous volume-preserving map from `reference` onto `domain`.
-
-    The reference is by default the ball of the domain's volume. Such a map lowers λ₁ by at most L², lowers the
-    Cheeger constant by at most L, and stretches the diameter by at most L. The best map may be well above this bound.
-    """
-    if not isinstance(domain, Domain) or not isinstance(reference, Ball | Box | None):
-        raise InputError("lipschitz_lower_bound takes a Domain and, if it is not to be the ball, a Box or a Ball.")
-    reference = reference or Ball.of_volume(domain.dim, domain.volume)
-    if reference.dim != domain.dim or not abs(reference.volume / domain.volume - 1) <= 1e-6:
-        raise InputError("No map preserves volume unless the reference has the domain's dimension and volume.")
-    if not (eigenvalue := neumann_eigenvalue(domain)):
-        return np.inf
-    vertices = domain.boundary[0]
-    end = vertices[np.linalg.norm(vertices - vertices[0], axis=1).argmax()]
-    length = float(np.linalg.norm(vertices - end, axis=1).max()) * domain.frame.scale
-    necking = _cheeger_constant(reference) * domain.frame.scale / _least_slope(_known_mode(domain))
-    return max(1.0, sqrt(neumann_eigenvalue(reference) / eigenvalue), necking, length / reference.diameter)
-
-
-def _cheeger_constant(body: Ball | Box) -> float:
-    """The least area of a cut over the smaller volume that it leaves. The best cut is flat, through the centre."""
-    if isinstance(body, Box):
-        return 2 / float(body.sides.max())
-    return 2 * exp(log_unit_ball_volume(body.dim - 1) - log_unit_ball_volume(body.dim)) / body.radius
-
-
-def _least_slope(mode: Mode) -> float:
-    """An upper bound on the Cheeger constant: the least ∫|∇v| / ∫|v − median| among bands v of the eigenfunction."""
-    mesh, quotients = mode.mesh, []
-    levels = np.linspace(mode.values.min(), mode.values.max(), BANDS + 1)
-    for low, high in zip(levels[:-2], levels[2:], strict=True):
-        corners = mode.values.clip(low, high)[mesh.cells]
-        slope = mesh.volumes @ np.linalg.norm(np.einsum("ci,cia->ca", corners, mesh.gradients), axis=1)
-        # Cell means can only understate the distance from a constant.
-        means = corners.mean(axis=1)
-        spread = mesh.volumes @ abs(means - np.quantile(means, 0.5, weights=mesh.volumes, method="inverted_cdf"))
-        quotients.append(slope / spread)
-    return float(min(quotients))
+    return (
+        default_mode(body) if cells is None else _slowest_mode(body.inner_mesh(cells))
+    ).eigenvalue / body.inner_frame.scale**2
 
 
 @once_per_body
-def _known_mode(domain: Domain) -> Mode:
-    mesh = domain.mesh()
-    return _slowest_mode(mesh if len(mesh.cells) >= LEAST_CELLS else domain.mesh(2 * LEAST_CELLS))
+def default_mode(domain: Domain) -> Mode:
+    mesh = domain.inner_mesh()
+    return _slowest_mode(mesh if len(mesh.cells) >= LEAST_CELLS else domain.inner_mesh(2 * LEAST_CELLS))
 
 
 def _ball_frequency(dim: int) -> float:

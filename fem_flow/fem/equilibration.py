@@ -17,7 +17,7 @@ from fem_flow.geometry.mesh.mesh import Mesh
 def equilibrated(mesh: Mesh, potential: Floats, outflows: Floats, sources: Floats) -> Floats:
     """Fluxes through the interior faces, close to those of ∇potential, with net outflow `sources` from the cells."""
     topology, dim = mesh.topology, mesh.dim
-    velocity = np.einsum("ci,cia->ca", potential[mesh.cells], mesh.gradients)
+    velocity = mesh.gradient_of(potential)
     own = (-dim * mesh.volumes[:, None] * np.einsum("ca,cia->ci", velocity, mesh.gradients)).ravel()
     # A face passes flux as easily as its cells are thin across it, so tiny cells are asked for little.
     resistance = 1 / (mesh.volumes[:, None] * np.einsum("cia,cia->ci", mesh.gradients, mesh.gradients)).ravel()

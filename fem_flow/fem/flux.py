@@ -3,11 +3,12 @@
 import numpy as np
 
 from fem_flow.core.arrays import Floats
+from fem_flow.core.matrices import determinants
 from fem_flow.fem.equilibration import equilibrated
 from fem_flow.fem.lagrange import LagrangeSpace
 from fem_flow.fem.poisson import Poisson
 from fem_flow.geometry.mesh.cut import boundary_loop, cut
-from fem_flow.geometry.mesh.mesh import Mesh, determinants
+from fem_flow.geometry.mesh.mesh import Mesh
 from fem_flow.geometry.mesh.topology import Topology
 
 

@@ -7,8 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from fem_flow.core.arrays import Floats, Ints
+from fem_flow.core.matrices import spectral_norms
 from fem_flow.fem.lagrange import LagrangeSpace
-from fem_flow.geometry.mesh.mesh import Mesh, spectral_norms
+from fem_flow.geometry.mesh.mesh import Mesh
 from fem_flow.geometry.mesh.track import track
 
 REACH = 1.0  # a polynomial serves this many cell heights beyond the boundary, where a stage of a step can fall

@@ -1,29 +1,25 @@
 """Pictures of a flow, of a map and of points. They use no pyplot, and so none of matplotlib's global state."""
 
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap
-from matplotlib.figure import Figure
 
 from fem_flow.core.arrays import Floats
-from fem_flow.core.errors import InputError
-from fem_flow.core.files import PathLike, atomic_path
+from fem_flow.core.files import PathLike
 from fem_flow.core.progress import report
 from fem_flow.geometry.bodies.frame import Frame
 from fem_flow.geometry.domain.domain import Domain
 from fem_flow.geometry.mesh.mesh import Mesh
 from fem_flow.io.checkerboard import Origins, draw_checkerboard
+from fem_flow.io.sheet import Sheet
 from fem_flow.io.view import INK, View
 from fem_flow.maps.chain import ChainMap, require_mesh
 from fem_flow.maps.flows.snapshot import Snapshot
 
-PICTURE_SUFFIXES = (".png", ".svg", ".pdf")
 TIMES = (0.0, 0.25, 0.5, 0.75, 1.0)
-DPI = 100
 DEPTH_COLOURS = LinearSegmentedColormap.from_list("depth", ["#c8641e", "#23807c", "#1b2350"])
 MOST_DOTS = 20_000
 
@@ -37,7 +33,7 @@ def write_overview(file: PathLike, domain: Domain, maps: Sequence[ChainMap], sam
         report("Drawing", len(boards), len(TIMES))
         boards.append([_seen(view, Snapshot.of(g, time)) for g in maps])
     outline = _domain_facets(domain) @ view.directions.T
-    sheet = _Sheet(view, [*map(_facets, boards), outline], rows=2, pixels=440)
+    sheet = Sheet(view, [*map(_facets, boards), outline], rows=2, pixels=440)
     for axes, board, time in zip(sheet.panels, boards, TIMES, strict=False):
         draw_checkerboard(axes, view, board, sheet.pixel)
         sheet.caption(axes, f"t = {time:g}")
@@ -49,14 +45,14 @@ def write_overview(file: PathLike, domain: Domain, maps: Sequence[ChainMap], sam
 def write_map_picture(file: PathLike, g: ChainMap) -> None:
     """A checkerboard on the reference, and its image."""
     require_mesh(g)
-    view, frame = _view(g.domain), g.frame
+    view, frame = _view(g.domain), g.inner_frame
 
     def unmoved(points: Floats) -> Floats:
         inner = frame.to_inner(points)
         return np.where(g.reference.contains(g.reference_frame.to_user(inner))[:, None], inner, np.nan)
 
-    boards: list[Board] = [[(_boundary(view, frame, g.reference_mesh), unmoved)], [_seen(view, Snapshot.of(g))]]
-    sheet = _Sheet(view, list(map(_facets, boards)), rows=1, pixels=660)
+    boards: list[Board] = [[(_boundary(view, frame, g.inner_reference_mesh), unmoved)], [_seen(view, Snapshot.of(g))]]
+    sheet = Sheet(view, list(map(_facets, boards)), rows=1, pixels=660)
     for axes, board, caption in zip(sheet.panels, boards, ["reference", "domain"], strict=True):
         draw_checkerboard(axes, view, board, sheet.pixel)
         sheet.caption(axes, caption)
@@ -68,54 +64,17 @@ def write_points_picture(file: PathLike, points: Floats, domain: Domain | None =
     dim = points.shape[1]
     view = _view(domain) if domain else View(Frame(points.mean(axis=0), np.ptp(points, axis=0).max() or 1), np.eye(dim))
     facets = _domain_facets(domain) @ view.directions.T if domain else np.empty((0, dim, dim))
-    sheet = _Sheet(view, [np.concatenate([facets.reshape(-1, dim), view.upright(points)])], rows=1, pixels=1000)
+    sheet = Sheet(view, [np.concatenate([facets.reshape(-1, dim), view.upright(points)])], rows=1, pixels=1000)
     _draw_points(sheet.panels[0], view, facets, points, sheet.pixel, most)
     sheet.save(file)
 
 
-def picture_format(file: PathLike) -> str:
-    if (suffix := Path(file).suffix.lower()) not in PICTURE_SUFFIXES:
-        raise InputError(f"A picture is written as {', '.join(PICTURE_SUFFIXES)}, and {Path(file).name} is none.")
-    return suffix[1:]
-
-
-class _Sheet:
-    """Panels at one scale, each centred on its own upright points and so many `pixels` along its longer side."""
-
-    CAPTION = 30
-
-    def __init__(self, view: View, contents: Sequence[Floats], rows: int, pixels: int) -> None:
-        pages = [view.page(points).reshape(-1, 2) for points in contents]
-        span = 1.06 * np.max([np.ptp(page, axis=0) for page in pages], axis=0)
-        span = np.maximum(span, span.max() / 3 or 1)
-        self.pixel = float(span.max()) / pixels
-        (width, height), columns = span / self.pixel, len(contents) // rows
-        size = np.array([columns * width, rows * (height + self.CAPTION)])
-        self._figure = Figure(figsize=tuple(size / DPI), dpi=DPI, facecolor="white")
-        self.panels = []
-        for number, page in enumerate(pages):
-            row, column = divmod(number, columns)
-            corner = [column * width, (rows - 1 - row) * (height + self.CAPTION) + self.CAPTION]
-            axes = self._figure.add_axes((*(corner / size), *([width, height] / size)))
-            (left, bottom), (right, top) = (page.min(axis=0) + page.max(axis=0) + [-span, span]) / 2
-            axes.set(xlim=(left, right), ylim=(bottom, top), autoscale_on=False)
-            axes.set_axis_off()
-            self.panels.append(axes)
-
-    def caption(self, axes: Axes, text: str) -> None:
-        axes.text(0.5, -0.01, text, transform=axes.transAxes, ha="center", va="top", size=11, color=INK)
-
-    def save(self, file: PathLike) -> None:
-        with atomic_path(file) as draft:
-            self._figure.savefig(draft, format=picture_format(file), dpi=DPI)
-
-
 def _view(domain: Domain) -> View:
-    return View.of(domain.frame, _domain_facets(domain))
+    return View.of(domain.inner_frame, _domain_facets(domain))
 
 
 def _domain_facets(domain: Domain) -> Floats:
-    vertices, facets = domain.boundary
+    vertices, facets = domain.inner_boundary
     return vertices[facets]
 
 
@@ -124,7 +83,7 @@ def _boundary(view: View, frame: Frame, mesh: Mesh) -> Floats:
 
 
 def _seen(view: View, snapshot: Snapshot) -> tuple[Floats, Origins]:
-    frame = snapshot.map.frame
+    frame = snapshot.map.inner_frame
     size = frame.scale / view.frame.scale  # so that every part has tiles of one volume
     return _boundary(view, frame, snapshot.mesh), lambda points: size * snapshot.origins(frame.to_inner(points))
 

@@ -1,26 +1,23 @@
 """The usual plot of a point set's quality: points, periodogram, radial power and anisotropy."""
 
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fem_flow.core.errors import InputError
-from fem_flow.core.files import PathLike, atomic_path
+from fem_flow.core.files import PathLike
+from fem_flow.geometry.bodies.protocol import Body
+from fem_flow.io.sheet import save_figure
 from fem_flow.points.spacing import bond_order, in_body, least_spacing
 from fem_flow.points.spectrum import Spectrum, spectrum
 
-SUFFIXES = (".png", ".svg", ".pdf")
 SHOWN = 1500  # points, those nearest the middle of the set
 
 
-def write_spectrum_picture(file: PathLike, points: ArrayLike, body: Any = None) -> None:
+def write_spectrum_picture(file: PathLike, points: ArrayLike, body: Body | None = None) -> None:
     """For points that fill `body`, by default the torus. Of a set in space it shows a slab and the plane f₃ = 0."""
     from matplotlib.figure import Figure
 
-    if Path(file).suffix.lower() not in SUFFIXES:
-        raise InputError(f"A picture's name must end in {', '.join(SUFFIXES)}, and {file} does not.")
     measured = spectrum(points, body)
     figure = Figure(figsize=(13, 4.4), layout="constrained")
     panels = figure.subplot_mosaic("abc;abd")
@@ -38,8 +35,7 @@ def write_spectrum_picture(file: PathLike, points: ArrayLike, body: Any = None) 
         f"δ = {least_spacing(points, body):.2f}     $P_{{low}}$ = {measured.low_power:.0e}     "
         f"$ν_{{eff}}$ = {measured.effective_nyquist:.2f}     Q6 = {bond_order(points, body):.2f}"
     )
-    with atomic_path(file) as draft:
-        figure.savefig(draft, dpi=130)
+    save_figure(file, figure, 130)
 
 
 def _draw_points(panel: Any, points: np.ndarray, volume: float) -> None:

@@ -4,28 +4,39 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from typing import Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fem_flow.core.arrays import Floats, as_points
+from fem_flow.core.arrays import Arrays, Floats, as_points
 from fem_flow.core.errors import OutsideError
 from fem_flow.core.files import PathLike
 from fem_flow.core.threads import in_chunks
 from fem_flow.geometry.bodies.frame import Frame
+from fem_flow.geometry.bodies.protocol import Body
 from fem_flow.geometry.mesh.nearby import nearby_order
-from fem_flow.maps.storage import Arrays, write_arrays
+from fem_flow.maps.storage import write_arrays
 
 CHUNK = 32_768
 
 
 class Map(ABC):
-    """A map from the body `reference` onto the body `domain`. Each body has a `dim` and a `frame`."""
+    """A map from the body `reference` onto the body `domain`. `route` says which construction made it."""
 
     kind: ClassVar[str]
-    reference: Any
-    domain: Any
+    preserves_volume: ClassVar[bool] = True
+
+    if TYPE_CHECKING:  # a subclass gives each as a field or as a property
+
+        @property
+        def reference(self) -> Body: ...
+
+        @property
+        def domain(self) -> Body: ...
+
+        @property
+        def route(self) -> str: ...
 
     @property
     def dim(self) -> int:
@@ -35,6 +46,21 @@ class Map(ABC):
     def lipschitz(self) -> float | None:
         """An upper bound on |g(x) − g(y)| / |x − y|, or None if the construction gives none."""
         return None
+
+    @property
+    def inverse_lipschitz(self) -> float | None:
+        """The same for the inverse, along paths within the domain."""
+        return None
+
+    @property
+    def seam(self) -> float:
+        """A bound on the distance from g to a continuous map with the constant `lipschitz`."""
+        return 0.0
+
+    @property
+    def one_to_one(self) -> bool:
+        """Whether it is known that no two points of the reference have the same image."""
+        return False
 
     def __call__(self, points: ArrayLike) -> Floats:
         """The images of points of the reference."""
@@ -61,7 +87,7 @@ class Map(ABC):
     @property
     def _frames(self) -> tuple[Frame, Frame]:
         """The frames in which the construction takes and gives points."""
-        return self.reference.frame, self.domain.frame
+        return self.reference.inner_frame, self.domain.inner_frame
 
     def _apply(
         self,

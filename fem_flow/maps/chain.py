@@ -9,18 +9,18 @@ from typing import Any, ClassVar, Protocol, Self
 
 import numpy as np
 
-from fem_flow.core.arrays import Floats, Ints
+from fem_flow.core.arrays import Arrays, Floats, Ints
 from fem_flow.core.errors import InputError
 from fem_flow.geometry.bodies.convex import Ball, Box
 from fem_flow.geometry.bodies.frame import Frame
 from fem_flow.geometry.domain.domain import Domain
-from fem_flow.geometry.mesh.barycentric import place, place_tangents
+from fem_flow.geometry.mesh.barycentric import interpolate, interpolate_tangents
 from fem_flow.geometry.mesh.locate import MAX_SLACK
 from fem_flow.geometry.mesh.mesh import Mesh
 from fem_flow.maps.base import Map
 from fem_flow.maps.cone.radial import Cone, cone_from_arrays, cone_onto
-from fem_flow.maps.storage import Arrays
 
+UNRECORDED = "not recorded in its file"
 BODIES: dict[str, Any] = {"ball": Ball, "box": Box, "domain": Domain}
 
 
@@ -48,52 +48,65 @@ class ChainMap(Map):
     leg_type: ClassVar[Any]
     reference: Ball | Box | Domain
     domain: Domain
-    frame: Frame
+    inner_frame: Frame
     legs: tuple[Any, ...]
     cone: Cone | None
+    route: str
 
     @classmethod
     def of(
-        cls, reference: Ball | Box | Domain, domain: Domain, frame: Frame, legs: Sequence, stretch: float = 1
+        cls,
+        reference: Ball | Box | Domain,
+        domain: Domain,
+        frame: Frame,
+        legs: Sequence,
+        route: str,
+        stretch: float = 1,
     ) -> Self:
         """`stretch` is the legs' Lipschitz constant, if they have one: a seam of the cone map grows by it."""
         cone, first = None, legs[0].source
         if isinstance(reference, Ball):
             rim, facets = np.unique(first.topology.boundary, return_inverse=True)
             cone = cone_onto(first.points[rim], facets, stretch)
-        return cls(reference, domain, frame, tuple(legs), cone)
+        return cls(reference, domain, frame, tuple(legs), cone, route)
 
     def __repr__(self) -> str:
-        name, cells = type(self.reference).__name__, len(self.mesh.cells)
-        return f"<{type(self).__name__} from a {name} in {self.dim}D, on {cells:,} cells>"
+        name, cells = type(self.reference).__name__, len(self.inner_mesh.cells)
+        return f"<{type(self).__name__} from a {name} in {self.dim}D, on {cells:,} cells: {self.route}>"
 
     @property
     def mesh(self) -> Mesh:
-        """The domain's mesh, in inner coordinates, cut open along any slits."""
+        """The domain's mesh, in the user's coordinates, cut open along any slits."""
+        return self.inner_frame.user_mesh(self.inner_mesh)
+
+    @property
+    def inner_mesh(self) -> Mesh:
         return self.legs[-1].target
 
     @property
-    def reference_mesh(self) -> Mesh:
+    def inner_reference_mesh(self) -> Mesh:
         return self.legs[0].source
 
     @cached_property
     def one_to_one(self) -> bool:
         """False if two points of the reference meet on a slit, or where the boundary touches itself."""
-        rim = self.mesh.points[self.mesh.topology.boundary_vertices]
+        rim = self.inner_mesh.points[self.inner_mesh.topology.boundary_vertices]
         return len(set(map(tuple, rim.tolist()))) == len(rim)
 
     @property
     def _outgrows_cache(self) -> bool:
-        return self.dim == 3 or len(self.mesh.cells) > 6_000
+        return self.dim == 3 or len(self.inner_mesh.cells) > 6_000
 
     @cached_property
     def reference_frame(self) -> Frame:
-        """That of `reference_mesh`."""
-        return self.frame if isinstance(self.reference, Domain) else Frame.centred(self.dim, self.frame.scale)
+        """That of `inner_reference_mesh`."""
+        return (
+            self.inner_frame if isinstance(self.reference, Domain) else Frame.centred(self.dim, self.inner_frame.scale)
+        )
 
     @property
     def _frames(self) -> tuple[Frame, Frame]:
-        return self.reference_frame, self.frame
+        return self.reference_frame, self.inner_frame
 
     def _forward(self, points: Floats, legs: Sequence[Leg] | None = None) -> Floats:
         slack = self._frames[0].slack
@@ -102,7 +115,7 @@ class ChainMap(Map):
         for leg in self.legs if legs is None else legs:
             cells, weights = leg.source.locator(points, slack)
             leg.carry(cells, weights)
-            points, slack = place(leg.target, cells, weights), MAX_SLACK
+            points, slack = interpolate(leg.target, cells, weights), MAX_SLACK
         return points
 
     def _inverse(self, points: Floats) -> Floats:
@@ -110,7 +123,7 @@ class ChainMap(Map):
         for leg in reversed(self.legs):
             cells, weights = leg.target.locator(points, slack)
             leg.carry(cells, weights, backward=True)
-            points, slack = place(leg.source, cells, weights), MAX_SLACK
+            points, slack = interpolate(leg.source, cells, weights), MAX_SLACK
         return self.cone.inverse(points, slack) if self.cone else points
 
     def _jacobian(self, points: Floats) -> Floats:
@@ -121,8 +134,8 @@ class ChainMap(Map):
             cells, weights = leg.source.locator(points, slack)
             tangents = leg.source.gradients.take(cells, axis=0)
             leg.carry(cells, weights, tangents=tangents)
-            points, slack = place(leg.target, cells, weights), MAX_SLACK
-            jacobians = place_tangents(leg.target, cells, tangents) @ jacobians
+            points, slack = interpolate(leg.target, cells, weights), MAX_SLACK
+            jacobians = interpolate_tangents(leg.target, cells, tangents) @ jacobians
         return jacobians
 
     def _to_arrays(self) -> Arrays:
@@ -130,7 +143,8 @@ class ChainMap(Map):
         return {
             "reference": {body: self.reference.to_arrays()},
             "domain": self.domain.to_arrays(),
-            "frame": self.frame.to_arrays(),
+            "frame": self.inner_frame.to_arrays(),
+            "route": np.array(self.route),
             "cone": self.cone.to_arrays() if self.cone else {},
             "legs": {str(number): leg.to_arrays() for number, leg in enumerate(self.legs)},
         }
@@ -141,7 +155,7 @@ class ChainMap(Map):
         legs = tuple(cls.leg_type.from_arrays(arrays["legs"][str(number)]) for number in range(len(arrays["legs"])))
         domain, frame = Domain.from_arrays(arrays["domain"]), Frame.from_arrays(arrays["frame"])
         cone = cone_from_arrays(arrays["cone"]) if body == "ball" else None
-        return cls(BODIES[body].from_arrays(reference), domain, frame, legs, cone)
+        return cls(BODIES[body].from_arrays(reference), domain, frame, legs, cone, str(arrays.get("route", UNRECORDED)))
 
 
 def require_mesh(g: object) -> None:

@@ -14,15 +14,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.optimize import linprog
 
-from fem_flow.core.arrays import Floats, as_points, frozen
+from fem_flow.core.arrays import Arrays, Floats, as_points, frozen
 from fem_flow.core.errors import InputError, ShapeError
 from fem_flow.geometry.bodies.convex import Ball
-from fem_flow.geometry.domain.connected import connected_domain
-from fem_flow.geometry.domain.domain import Domain
+from fem_flow.geometry.bodies.halfspaces import chebyshev_centre
+from fem_flow.geometry.domain.domain import Domain, connected_domain
 from fem_flow.geometry.mesh.facets import facet_normals
 from fem_flow.maps.base import Map
 from fem_flow.maps.cone.radial import Cone, cone_from_arrays, cone_onto
-from fem_flow.maps.storage import Arrays
 
 LEAST_CLEARANCE = 1e-7  # from the centre to the plane of every facet, in inner units; the stretch is about its inverse
 
@@ -39,20 +38,20 @@ def star_map(domain: Domain, center: ArrayLike | None = None) -> StarMap:
     else:
         if len(given := as_points(center, domain.dim)) != 1 or not np.isfinite(given).all():
             raise InputError(f"center must be one point, of {domain.dim} finite coordinates.")
-        apex = domain.frame.to_inner(given)[0]
+        apex = domain.inner_frame.to_inner(given)[0]
     if not (offsets - normals @ apex).min() > LEAST_CLEARANCE:
         if center is None:
             raise ShapeError("The domain is not star-shaped: no ball in it sees all its boundary. Use elastic_map.")
         raise ShapeError(
             f"Some of the boundary is hidden from {given[0].tolist()}. Leave center out, to have one found."
         )
-    vertices, facets = domain.boundary
+    vertices, facets = domain.inner_boundary
     return StarMap(domain, apex, cone_onto(vertices - apex, np.array(facets)))
 
 
 def _facet_planes(domain: Domain) -> tuple[Floats, Floats]:
     """Unit normals n and offsets b, so that the kernel is n·x ≤ b."""
-    vertices, facets = domain.boundary
+    vertices, facets = domain.inner_boundary
     normals = facet_normals(vertices, facets)
     sizes = np.linalg.norm(normals, axis=1)
     normals = normals[sizes > 0] / sizes[sizes > 0, None]
@@ -60,13 +59,12 @@ def _facet_planes(domain: Domain) -> tuple[Floats, Floats]:
 
 
 def _kernel_centre(normals: Floats, offsets: Floats) -> Floats:
-    """Chebyshev's centre: maximise r with n·x + r ≤ b. If the kernel is empty, r comes out negative."""
+    """The centre of a largest ball in the kernel."""
     dim = normals.shape[1]
-    constraints = np.column_stack([normals, np.ones(len(normals))])
-    best = linprog(-np.eye(dim + 1)[dim], constraints, offsets, bounds=(None, None)).x
-    centre, inset = best[:dim], offsets - 0.9999 * best[dim]
+    centre, radius = chebyshev_centre(normals, offsets)
+    inset = offsets - 0.9999 * radius
     # In a long kernel the optimum is a segment or a face, and the solver stops at its end. Its middle stretches less.
-    for axis in range(dim if best[dim] > LEAST_CLEARANCE else 0):
+    for axis in range(dim if radius > LEAST_CLEARANCE else 0):
         bounds = [(x, x) if k < axis else (None, None) for k, x in enumerate(centre)]
         ends = [linprog(sign * np.eye(dim)[axis], normals, inset, bounds=bounds) for sign in (1, -1)]
         if all(end.success for end in ends):
@@ -79,13 +77,14 @@ class StarMap(Map):
     """Takes the ball's centre to `center`, and each radius linearly onto a ray."""
 
     kind = "star"
+    route = "cone map"
     one_to_one = True
     domain: Domain
     _apex: Floats
     _cone: Cone
 
     def __repr__(self) -> str:
-        return f"<StarMap in {self.dim}D about {self.center.tolist()}>"
+        return f"<StarMap in {self.dim}D about {self.center.tolist()}: {self.route}>"
 
     @cached_property
     def reference(self) -> Ball:
@@ -93,7 +92,7 @@ class StarMap(Map):
 
     @property
     def center(self) -> Floats:
-        return frozen(self.domain.frame.to_user(self._apex[None])[0])
+        return frozen(self.domain.inner_frame.to_user(self._apex[None])[0])
 
     @property
     def lipschitz(self) -> float:
@@ -107,16 +106,16 @@ class StarMap(Map):
     @property
     def seam(self) -> float:
         """The distance to a continuous map with the constant `lipschitz`, in the user's units."""
-        return self._cone.seam * self.domain.frame.scale
+        return self._cone.seam * self.domain.inner_frame.scale
 
     def _forward(self, points: Floats) -> Floats:
-        return self._cone.forward(points, self.reference.frame.slack) + self._apex
+        return self._cone.forward(points, self.reference.inner_frame.slack) + self._apex
 
     def _inverse(self, points: Floats) -> Floats:
-        return self._cone.inverse(points - self._apex, self.domain.frame.slack)
+        return self._cone.inverse(points - self._apex, self.domain.inner_frame.slack)
 
     def _jacobian(self, points: Floats) -> Floats:
-        return self._cone.jacobian(points, self.reference.frame.slack)
+        return self._cone.jacobian(points, self.reference.inner_frame.slack)
 
     def _to_arrays(self) -> Arrays:
         return {"domain": self.domain.to_arrays(), "apex": self._apex, "cone": self._cone.to_arrays()}

@@ -7,12 +7,11 @@ from typing import Any
 
 import numpy as np
 
+from fem_flow.core.arrays import Arrays
 from fem_flow.core.errors import FileError
 from fem_flow.core.files import PathLike, atomic_path
 
 FORMAT_VERSION = 1
-
-Arrays = dict[str, Any]  # each value is an array, or such a dictionary
 
 
 def write_arrays(file: PathLike, kind: str, arrays: Arrays) -> None:

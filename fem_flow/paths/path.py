@@ -12,13 +12,12 @@ from numpy.typing import ArrayLike
 
 from fem_flow.core.arguments import MAX_CELLS, checked_count
 from fem_flow.core.arrays import Floats, frozen
+from fem_flow.core.errors import InputError
 from fem_flow.geometry.bodies.convex import Ball
 from fem_flow.geometry.bodies.frame import Frame
-from fem_flow.geometry.domain.connected import connected_domain
-from fem_flow.geometry.domain.domain import Domain
+from fem_flow.geometry.domain.domain import Domain, connected_domain
 from fem_flow.geometry.mesh.mesh import Mesh
-from fem_flow.paths.stage import Stage
-from fem_flow.paths.times import MAX_STEPS, even_times
+from fem_flow.paths.segment import MAX_STEPS, PathSegment, even_times
 
 MAX_CELL_STEPS = 100_000_000  # a map keeps about 50 bytes for each
 
@@ -27,13 +26,13 @@ MAX_CELL_STEPS = 100_000_000  # a map keeps about 50 bytes for each
 class DomainPath:
     """Meshes of one volume, from `reference` at t = 0 to `domain` at t = 1.
 
-    The `stages` are in the inner coordinates of `frame`. A new one begins wherever the domain is remeshed.
+    The `inner_segments` are in the inner coordinates of `frame`. A new one begins wherever the domain is remeshed.
     A Ball as the reference stands for the polygon or polyhedron inscribed in it, centred at the inner origin.
     `drift` is the relative change in volume that was scaled away.
     """
 
-    stages: tuple[Stage, ...]
-    frame: Frame
+    inner_segments: tuple[PathSegment, ...]
+    inner_frame: Frame
     reference: Ball | Domain
     domain: Domain
     drift: float = 0.0
@@ -44,7 +43,9 @@ class DomainPath:
         from fem_flow.paths.from_ball import path_from_ball
 
         domain = connected_domain(domain)
-        return cls((path_from_ball(domain, cells),), domain.frame, Ball.of_volume(domain.dim, domain.volume), domain)
+        return cls(
+            (path_from_ball(domain, cells),), domain.inner_frame, Ball.of_volume(domain.dim, domain.volume), domain
+        )
 
     @classmethod
     def from_boundary(
@@ -88,22 +89,34 @@ class DomainPath:
     def _following(cls, motion: Any, grid: Floats) -> DomainPath:
         from fem_flow.paths.moving.march import domain_of, march
 
-        stages = march(motion, grid)
-        return cls(stages, motion.frame, motion.reference, domain_of(stages[-1].mesh(-1), motion.frame), motion.drift)
+        inner_segments = march(motion, grid)
+        return cls(
+            inner_segments,
+            motion.frame,
+            motion.reference,
+            domain_of(inner_segments[-1].mesh(-1), motion.frame),
+            motion.drift,
+        )
 
     def __repr__(self) -> str:
-        steps, cells = len(self.times) - 1, len(self.stages[-1].topology.cells)
-        return f"<DomainPath in {self.domain.dim}D: {steps} steps, {len(self.stages) - 1} remeshings, {cells:,} cells>"
+        steps, cells = len(self.times) - 1, len(self.inner_segments[-1].topology.cells)
+        remeshings = len(self.inner_segments) - 1
+        return f"<DomainPath in {self.domain.dim}D: {steps} steps, {remeshings} remeshings, {cells:,} cells>"
 
     @property
     def times(self) -> Floats:
-        return frozen(np.concatenate([self.stages[0].times[:1], *(stage.times[1:] for stage in self.stages)]))
+        return frozen(
+            np.concatenate([self.inner_segments[0].times[:1], *(segment.times[1:] for segment in self.inner_segments)])
+        )
 
     @cached_property
     def meshes(self) -> tuple[Mesh, ...]:
         """The mesh at each of `times`, in the user's coordinates."""
-        inner = [self.stages[0].mesh(0), *(s.mesh(step + 1) for s in self.stages for step in range(s.steps))]
-        return tuple(mesh.moved(self.frame.to_user(mesh.points)) for mesh in inner)
+        inner = [
+            self.inner_segments[0].mesh(0),
+            *(s.mesh(step + 1) for s in self.inner_segments for step in range(s.steps)),
+        ]
+        return tuple(map(self.inner_frame.user_mesh, inner))
 
 
 def _checked_cells(cells: int | None, steps: int) -> int | None:
@@ -112,3 +125,11 @@ def _checked_cells(cells: int | None, steps: int) -> int | None:
     cells = checked_count("cells", cells, MAX_CELLS)
     checked_count("cells × steps", cells * checked_count("steps", steps, MAX_STEPS), MAX_CELL_STEPS)
     return cells
+
+
+def as_path(domain_or_path: Domain | DomainPath, cells: int | None) -> DomainPath:
+    if not isinstance(domain_or_path, DomainPath):
+        return DomainPath.from_target(domain_or_path, cells)
+    if cells is not None:
+        raise InputError("A path has its meshes already. Give cells= where the path is made.")
+    return domain_or_path

@@ -10,7 +10,7 @@ from fem_flow.core.memo import once_per_body
 from fem_flow.geometry.domain.domain import Domain
 from fem_flow.maps.base import Map
 from fem_flow.points.simplices import Simplices
-from fem_flow.points.warps import simplices_of
+from fem_flow.points.warps import simplex_sampler
 
 LEAST_SHARE = 0.02  # of the volume. An integrand varies little across a smaller part, so a map would gain little.
 
@@ -25,11 +25,11 @@ def small_parts(domain: Domain) -> tuple[Simplices, float] | None:
     large = large_parts(domain)
     if len(large) == len(domain.parts):
         return None
-    centres = domain.frame.to_user(domain.simplices.centres)
+    centres = domain.inner_frame.to_user(domain.inner_simplices.centres)
     small = np.ones(len(centres), bool)
     for part in large:
         small &= ~part.contains(centres)
-    return Simplices(simplices_of(domain).corners[small]), sum(part.volume for part in domain.parts[len(large) :])
+    return Simplices(simplex_sampler(domain).corners[small]), sum(part.volume for part in domain.parts[len(large) :])
 
 
 @once_per_body

@@ -2,13 +2,13 @@
 
 from collections.abc import Callable
 from itertools import product
-from typing import Any
 
 import numpy as np
 
-from fem_flow.core.density import Density, density_at, require_mass
 from fem_flow.core.errors import ConvergenceError, LimitError, MeshingError
+from fem_flow.core.user_functions import Density, density_at, require_mass
 from fem_flow.geometry.bodies.convex import Box, Torus
+from fem_flow.geometry.bodies.protocol import Body
 from fem_flow.geometry.domain.domain import Domain
 from fem_flow.maps.base import Map
 from fem_flow.points.parts import apportion, large_parts, map_of, small_parts
@@ -23,7 +23,7 @@ Batch = tuple[Warp | Envelope, int]
 
 
 def quasi_batches(
-    body: Any,
+    body: Body | Map,
     n: int,
     density: Density | None,
     tolerance: float | None,
@@ -32,7 +32,7 @@ def quasi_batches(
 ) -> list[Batch]:
     """How many points to draw in what way. `reject` is the way to the density where no map leads to it."""
 
-    def weighted(warp: Warp, region: Any, count: int) -> Batch:
+    def weighted(warp: Warp, region: Body | None, count: int) -> Batch:
         if density is None:
             return warp, count
         onward = _density_map(region, density, tolerance) if count >= LEAST_MAPPED else None
@@ -72,7 +72,7 @@ def _even_warp(part: Domain, count: int) -> Warp:
     return direct_warp(part)
 
 
-def _density_map(region: Any, density: Density, tolerance: float | None) -> Map | None:
+def _density_map(region: Body | None, density: Density, tolerance: float | None) -> Map | None:
     """The map of a region onto itself that takes uniform points to the density, if one is to be had."""
     if isinstance(region, Box | Torus) and region.dim in (2, 3):
         region = _box_domain(region)

@@ -13,8 +13,8 @@ from typing import TypeVar
 import numpy as np
 
 from fem_flow.core.arrays import Bools, Floats
-from fem_flow.core.density import Density, density_at, require_mass
 from fem_flow.core.errors import InputError
+from fem_flow.core.user_functions import Density, density_at, require_mass
 from fem_flow.points.sequences import Sequence
 from fem_flow.points.warps import Warp
 

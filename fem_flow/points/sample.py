@@ -9,12 +9,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fem_flow.core.arguments import MAX_POINTS, checked_count
+from fem_flow.core.arguments import MAX_POINTS, METHODS, checked_count
 from fem_flow.core.arrays import Floats
-from fem_flow.core.density import Density
 from fem_flow.core.errors import InputError
 from fem_flow.core.progress import report
 from fem_flow.core.random import Seed
+from fem_flow.core.user_functions import Density
+from fem_flow.geometry.bodies.protocol import Body, is_body
 from fem_flow.maps.base import Map
 from fem_flow.points.image_density import ImageDensity
 from fem_flow.points.quasi import Batch, quasi_batches
@@ -22,11 +23,9 @@ from fem_flow.points.rejection import Envelope, until_it_stands
 from fem_flow.points.sequences import Sequence
 from fem_flow.points.warps import Warp, direct_warp
 
-METHODS = ("uniform", "sobol", "halton", "blue-noise")
-
 
 def sample(
-    body_or_map: Any,
+    body_or_map: Body | Map,
     n: int,
     method: str = "uniform",
     density: Density | ArrayLike | None = None,
@@ -52,7 +51,7 @@ def sample(
 
 
 def sample_chunks(
-    body_or_map: Any,
+    body_or_map: Body | Map,
     n: int,
     method: str = "uniform",
     density: Density | ArrayLike | None = None,
@@ -70,7 +69,7 @@ def sample_chunks(
 
 
 def _prepare(
-    source: Any,
+    source: Body | Map,
     n: int,
     method: str,
     density: Density | ArrayLike | None,
@@ -83,7 +82,7 @@ def _prepare(
     body = source.domain if isinstance(source, Map) else source
     n = checked_count("n", n, MAX_POINTS, least=0)
     _check(body, method, density, bound, tolerance, fixed)
-    if isinstance(source, Map) and source.kind == "density" and method == "blue-noise":
+    if isinstance(source, Map) and not source.preserves_volume and method == "blue-noise":
         raise InputError("Blue noise cannot go through a density map. Sample g.domain, and pass the density itself.")
     weight = density if density is None or callable(density) else ImageDensity(density, body.bounds)
     if isinstance(weight, ImageDensity):
@@ -117,8 +116,8 @@ def _prepare(
     return draw, body.dim, bound is None and any(isinstance(way, Envelope) for way, _ in batches)
 
 
-def _check(body: Any, method: str, density: Any, bound: Any, tolerance: Any, fixed: Any) -> None:
-    if not (hasattr(body, "frame") and hasattr(body, "contains")):
+def _check(body: Body, method: str, density: Any, bound: Any, tolerance: Any, fixed: Any) -> None:
+    if not is_body(body):
         raise InputError(
             f"Only a body or a map can be sampled, not a {type(body).__name__}. Use Domain(shape) or read_domain(file)."
         )

@@ -1,7 +1,5 @@
 """How the points of a set lie beside their nearest neighbours."""
 
-from typing import Any
-
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.spatial import cKDTree
@@ -9,13 +7,14 @@ from scipy.spatial import cKDTree
 from fem_flow.core.arrays import Floats
 from fem_flow.core.errors import InputError, OutsideError
 from fem_flow.geometry.bodies.convex import Torus
+from fem_flow.geometry.bodies.protocol import Body, is_body
 from fem_flow.points.torus_points import plane_or_space_points, wrapped
 
 CLOSEST_PACKING = {2: (2 / 3**0.5) ** 0.5, 3: 2 ** (1 / 6)}  # the distance between neighbours, in mean spacings
 TOUCHING = {2: 6, 3: 12}
 
 
-def least_spacing(points: ArrayLike, body: Any = None) -> float:
+def least_spacing(points: ArrayLike, body: Body | None = None) -> float:
     """δ: the least distance between two points, over that in the closest packing of as many in `body`.
 
     The body is by default the torus [0, 1)^dim.
@@ -26,7 +25,7 @@ def least_spacing(points: ArrayLike, body: Any = None) -> float:
     return float(least / (CLOSEST_PACKING[dim] * (volume / count) ** (1 / dim)))
 
 
-def bond_order(points: ArrayLike, body: Any = None) -> float:
+def bond_order(points: ArrayLike, body: Body | None = None) -> float:
     """Q6: the mean sixfold order of the directions from a point to its 6 nearest neighbours, or 12 in space.
 
     In the plane it is 1 for a hexagonal lattice and about 0.37 for independent points, and above 0.6 a set looks
@@ -42,20 +41,20 @@ def bond_order(points: ArrayLike, body: Any = None) -> float:
     return float(np.sqrt(np.maximum(squares, 0) / bonds.shape[1]).mean())
 
 
-def in_body(points: ArrayLike, body: Any) -> tuple[Floats, float, Any]:
+def in_body(points: ArrayLike, body: Body | None) -> tuple[Floats, float, Body]:
     """A user's points in the inner coordinates of the body that they fill, its inner volume, and the body."""
     given = plane_or_space_points(points)
     body = Torus(given.shape[1]) if body is None else body
-    if not (hasattr(body, "frame") and hasattr(body, "contains")):
+    if not is_body(body):
         raise InputError(f"body must be the body that the points fill, such as a Domain, not a {type(body).__name__}.")
     if not (inside := body.contains(given)).all():
         raise OutsideError(
             f"Row {inside.argmin()} lies outside the {type(body).__name__}. Pass the body that the points fill."
         )
-    return body.frame.to_inner(given), body.volume / body.frame.scale**body.dim, body
+    return body.inner_frame.to_inner(given), body.volume / body.inner_frame.scale**body.dim, body
 
 
-def _bonds(inner: Floats, body: Any, count: int) -> Floats:
+def _bonds(inner: Floats, body: Body, count: int) -> Floats:
     """(n, count, dim): from each point to its nearest neighbours."""
     if len(inner) <= count:
         raise InputError(f"This measure needs at least {count + 1} points, not {len(inner)}.")

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from numbers import Real
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,6 +11,7 @@ from numpy.typing import ArrayLike
 from fem_flow.core.arrays import Floats, frozen
 from fem_flow.core.errors import InputError, LimitError
 from fem_flow.geometry.bodies.convex import Box, Torus
+from fem_flow.geometry.bodies.protocol import Body
 from fem_flow.geometry.domain.domain import Domain
 from fem_flow.points.spacing import in_body
 
@@ -44,7 +44,7 @@ class Spectrum:
     """The greatest P. It is of order log n without a pattern, and of order n for a crystal."""
 
 
-def spectrum(points: ArrayLike, body: Any = None, limit: float = 2.0) -> Spectrum:
+def spectrum(points: ArrayLike, body: Body | None = None, limit: float = 2.0) -> Spectrum:
     """The spectrum up to the frequency `limit` of points that fill `body`, by default the torus [0, 1)^dim.
 
     The transform of the body itself is taken away, so that what is left is the points' unevenness.
@@ -87,8 +87,8 @@ def spectrum(points: ArrayLike, body: Any = None, limit: float = 2.0) -> Spectru
     )
 
 
-def _inner_bounds(body: Any) -> Floats:
-    corners = body.boundary[0] if isinstance(body, Domain) else body.frame.to_inner(body.bounds)
+def _inner_bounds(body: Body) -> Floats:
+    corners = body.inner_boundary[0] if isinstance(body, Domain) else body.inner_frame.to_inner(body.bounds)
     return np.array([corners.min(axis=0), corners.max(axis=0)])
 
 
@@ -101,10 +101,10 @@ def _mean_wave(points: Floats, box: Box, shape: tuple[int, ...]) -> np.ndarray:
     return transform(*angles, np.ones(len(points), complex), shape, eps=1e-12, isign=-1, nthreads=1) / len(points)
 
 
-def _filling(body: Any, box: Box, count: float) -> Floats:
+def _filling(body: Body, box: Box, count: float) -> Floats:
     """Sobol points of the body, in inner coordinates, far denser than `count` points in the box."""
     from scipy.stats import qmc
 
     exponent = int(np.clip(np.ceil(np.log2(FILLING * count)), *FILLING_EXPONENTS))
     points = box.from_unit_cube(qmc.Sobol(box.dim, rng=0).random_base2(exponent))
-    return points[body.contains(body.frame.to_user(points))]
+    return points[body.contains(body.inner_frame.to_user(points))]

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
 
 import numpy as np
 
@@ -14,6 +13,7 @@ from fem_flow.core.jit.compiled import kernel
 from fem_flow.core.memo import once_per_body
 from fem_flow.geometry.bodies.convex import Ball, Box, Polytope
 from fem_flow.geometry.bodies.halfspaces import corners
+from fem_flow.geometry.bodies.protocol import Body, FromCube
 from fem_flow.geometry.domain.domain import Domain
 from fem_flow.maps.base import Map
 from fem_flow.points.simplices import Simplices
@@ -60,18 +60,18 @@ class Warp:
         return Warp(self.width, apply, self.acceptance * share, self.threaded and threaded)
 
 
-def direct_warp(body: Any) -> Warp:
+def direct_warp(body: Body | Map) -> Warp:
     """The fastest exact warp onto a body, or onto the domain of a map."""
     if isinstance(body, Map):
         return direct_warp(body.reference).then(body)
     if isinstance(body, Domain):
-        return inner_warp(body).then(body.frame.to_user)
+        return inner_warp(body).then(body.inner_frame.to_user)
     if isinstance(body, Ball) and body.dim > 3:
         return Warp.of(body.dim + 1, partial(_by_normals, body))
-    if hasattr(body, "from_unit_cube"):
+    if isinstance(body, FromCube):
         return Warp.of(body.dim, body.from_unit_cube)
     if isinstance(body, Polytope) and 2 <= body.dim <= MAX_TRIANGULATED_DIM:
-        return simplex_warp(simplices_of(body), body)
+        return simplex_warp(simplex_sampler(body), body)
     return rejection_warp(body)
 
 
@@ -79,30 +79,30 @@ def direct_warp(body: Any) -> Warp:
 def inner_warp(domain: Domain) -> Warp:
     """Onto a domain's inner coordinates. A solid is slow to mesh, so it is covered with small boxes if they fit it."""
     if domain.dim == 3:
-        region, (grid, kinds) = domain.region, domain.region.membership
+        region, (grid, kinds) = domain.inner_region, domain.inner_region.membership
         sides = 1 / np.array(grid.density)
         corners = grid.lower + sides * np.argwhere(kinds.reshape(grid.shape))  # of the bins not wholly outside
         if (fill := 1 / (len(corners) * sides.prod())) >= LEAST_FILL:
             boxed = Warp(4, lambda cube: (_in_boxes(corners, sides, cube), cube))
             return boxed.keeping(lambda points, _: region.contains(points), min(fill, 1.0), threaded=True)
-    return Warp.of(domain.dim, simplices_of(domain))
+    return Warp.of(domain.dim, simplex_sampler(domain))
 
 
-def simplex_warp(simplices: Simplices, body: Any) -> Warp:
+def simplex_warp(simplices: Simplices, body: Body) -> Warp:
     """Through simplices in the body's inner coordinates."""
-    return Warp.of(body.dim, lambda cube: body.frame.to_user(simplices(cube)))
+    return Warp.of(body.dim, lambda cube: body.inner_frame.to_user(simplices(cube)))
 
 
-def rejection_warp(body: Any) -> Warp:
+def rejection_warp(body: Body) -> Warp:
     """Through the bounding box, keeping what falls in the body."""
     boxed = direct_warp(Box(*body.bounds))
     return boxed.keeping(lambda points, _: body.contains(points), _fill(body), isinstance(body, Domain | Polytope))
 
 
 @once_per_body
-def simplices_of(body: Domain | Polytope) -> Simplices:
+def simplex_sampler(body: Domain | Polytope) -> Simplices:
     if isinstance(body, Domain):
-        return Simplices(body.simplices.points[body.simplices.cells])
+        return Simplices(body.inner_simplices.points[body.inner_simplices.cells])
     from scipy.spatial import ConvexHull
 
     hull = ConvexHull(corners(*body.faces))
@@ -111,7 +111,7 @@ def simplices_of(body: Domain | Polytope) -> Simplices:
 
 
 @once_per_body
-def _fill(body: Any) -> float:
+def _fill(body: Body) -> float:
     """The share of its bounding box that a body fills."""
     box = Box(*body.bounds)
     if isinstance(body, Domain):

@@ -6,14 +6,15 @@ from typing import Any
 
 import numpy as np
 
+from fem_flow.core.arguments import checked_positive
 from fem_flow.core.errors import InputError, ShapeError
 from fem_flow.fem.eigen import neumann_eigenvalue
 from fem_flow.geometry.bodies.convex import Ball, Box, Polytope
 from fem_flow.geometry.bodies.halfspaces import diameter_of
+from fem_flow.geometry.bodies.protocol import Body
 from fem_flow.geometry.domain.domain import Domain
 from fem_flow.maps.base import Map
 from fem_flow.theory import mixing
-from fem_flow.walks.arguments import checked_positive
 
 DEFAULT_RADIUS = 0.1  # times the side of a cube of the domain's volume
 
@@ -77,7 +78,7 @@ def certify(g: Map, radius: float | None = None, epsilon: float = 0.01, warmness
     if g.lipschitz is None:
         raise InputError(f"A {g.kind} map has no Lipschitz bound, so it proves nothing. Use elastic_map(domain).")
     diameter, ratio = _convex_measures(g.reference)
-    dim, scale, lipschitz, seam = g.dim, _side(g.reference), float(g.lipschitz), float(getattr(g, "seam", 0.0))
+    dim, scale, lipschitz, seam = g.dim, _side(g.reference), float(g.lipschitz), g.seam
     radius = max(DEFAULT_RADIUS * scale, 4 * seam) if radius is None else checked_positive("radius", radius)
     epsilon, warmness = checked_positive("epsilon", epsilon), checked_positive("warmness", warmness)
     if epsilon >= 1 or warmness < 1:
@@ -89,11 +90,11 @@ def certify(g: Map, radius: float | None = None, epsilon: float = 0.01, warmness
     inverse = small_radius = conductance = lazy_steps = None
     if seam:
         notes.append("The map has a seam, so bound A does not apply, and isoperimetry holds with d − 2δ for d.")
-    elif not getattr(g, "one_to_one", False):
+    elif not g.one_to_one:
         notes.append("The map is not known to be one-to-one, as it is not along a slit, so bound A does not apply.")
     else:
         with np.errstate(over="ignore"):
-            inverse = float(getattr(g, "inverse_lipschitz", None) or np.power(lipschitz, dim - 1))
+            inverse = float(g.inverse_lipschitz or np.power(lipschitz, dim - 1))
         small_radius = epsilon / (2 * warmness * inverse * ratio)
         conductance = mixing.conductance_bound(dim, length, small_radius) / 2
         lazy_steps = mixing.theorem_steps(dim, length, small_radius, epsilon, warmness)
@@ -131,18 +132,18 @@ def certify(g: Map, radius: float | None = None, epsilon: float = 0.01, warmness
     )
 
 
-def _side(body: Any) -> float:
+def _side(body: Body) -> float:
     """Of a cube of the body's volume."""
-    return float(body.volume ** (1 / body.dim) if isinstance(body, Polytope) else body.frame.scale)
+    return float(body.volume ** (1 / body.dim) if isinstance(body, Polytope) else body.inner_frame.scale)
 
 
-def _convex_measures(reference: Any) -> tuple[float, float]:
+def _convex_measures(reference: Body) -> tuple[float, float]:
     """The diameter and the isoperimetric ratio."""
     from scipy.spatial import ConvexHull
 
     if isinstance(reference, Ball | Box | Polytope):
         return reference.diameter, reference.isoperimetric_ratio
-    if isinstance(reference, Domain) and (hull := ConvexHull(reference.boundary[0])).volume <= 1 + 1e-9:
-        scale = reference.frame.scale
+    if isinstance(reference, Domain) and (hull := ConvexHull(reference.inner_boundary[0])).volume <= 1 + 1e-9:
+        scale = reference.inner_frame.scale
         return diameter_of(hull.points[hull.vertices]) * scale, float(hull.area / scale)
     raise ShapeError("The theorem needs a convex reference, and this map's is not. Use elastic_map(g.domain).")

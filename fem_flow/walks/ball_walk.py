@@ -5,11 +5,10 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
-from fem_flow.core.arguments import checked_count
+from fem_flow.core.arguments import checked_count, checked_flag, checked_positive
 from fem_flow.core.errors import InputError
 from fem_flow.core.random import Seed
 from fem_flow.maps.base import Map
-from fem_flow.walks.arguments import checked_flag, checked_positive
 from fem_flow.walks.chains import MIN_ESS, Chains
 from fem_flow.walks.engine.callbacks import PointFunction
 from fem_flow.walks.engine.moves import BallStep

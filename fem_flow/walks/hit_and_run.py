@@ -4,10 +4,11 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
+from fem_flow.core.arguments import checked_flag
 from fem_flow.core.errors import InputError
 from fem_flow.core.random import Seed
+from fem_flow.geometry.bodies.protocol import Bounded
 from fem_flow.maps.base import Map
-from fem_flow.walks.arguments import checked_flag
 from fem_flow.walks.chains import Chains
 from fem_flow.walks.engine.callbacks import PointFunction
 from fem_flow.walks.engine.moves import ChordStep, LineStep
@@ -38,7 +39,7 @@ def hit_and_run(
         whole_line: Whether a step in a Domain may land on any piece of the line that is inside, and not only on the
             connected chord. By default it may if the domain has several parts, for no chord leaves its part.
     """
-    if callable(body) and not hasattr(body, "bounds") and not isinstance(body, Map):
+    if callable(body) and not isinstance(body, Bounded | Map):
         raise InputError("hit_and_run needs chords, which a membership function does not give. Use ball_walk.")
     walk = Walk(body, chains, start, log_density, through, rng, needs_chords=True)
     warmup = walk.plan(draws, thin, warmup, skip_warmup=start is not None)

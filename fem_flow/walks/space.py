@@ -10,9 +10,10 @@ from fem_flow.core.arrays import Floats
 from fem_flow.core.errors import InputError
 from fem_flow.geometry.bodies.convex import Ball, Box, Polytope, Torus
 from fem_flow.geometry.bodies.frame import Frame
+from fem_flow.geometry.bodies.protocol import Bounded, is_geographic
 from fem_flow.geometry.domain.domain import Domain
 from fem_flow.maps.base import Map
-from fem_flow.walks.engine.callbacks import PointFunction, Term, log_target
+from fem_flow.walks.engine.callbacks import PointFunction, TargetTerm, log_target
 from fem_flow.walks.engine.enclosures import Convex, Enclosure, Faceted
 
 
@@ -25,21 +26,21 @@ class Space:
     def __init__(self, body: Any, log_density: PointFunction | None, through: Map | None, start: Floats | None) -> None:
         self.through = through
         self.body = body = body if through is None else _reference(body, through)
-        self.terms: list[Term] = []
+        self.terms: list[TargetTerm] = []
         self.has_density = log_density is not None
         self.is_domain = isinstance(body, Domain)
         self.is_bounded = True
         if self.is_domain:
-            self.frame, self.enclosure = body.frame, Faceted.of_region(body.region)
+            self.frame, self.enclosure = body.inner_frame, Faceted.of_region(body.inner_region)
         elif isinstance(body, Ball):
-            self.frame = body.frame
-            self.enclosure = Convex.everywhere(body.dim)._replace(radius=body.radius / body.frame.scale)
+            self.frame = body.inner_frame
+            self.enclosure = Convex.everywhere(body.dim)._replace(radius=body.radius / body.inner_frame.scale)
         elif isinstance(body, Polytope):
-            self.frame, self.enclosure = body.frame, Convex.of_faces(*body.faces)
-        elif all(hasattr(body, name) for name in ("dim", "contains", "bounds")):
+            self.frame, self.enclosure = body.inner_frame, Convex.of_faces(*body.faces)
+        elif isinstance(body, Bounded):
             box = Box(*np.reshape(body.bounds, (2, body.dim)))
-            lower, upper = box.frame.to_inner(box.bounds)
-            self.frame = box.frame
+            lower, upper = box.inner_frame.to_inner(box.bounds)
+            self.frame = box.inner_frame
             is_box = isinstance(body, Box | Torus)
             self.enclosure = Convex.everywhere(box.dim)._replace(has_box=is_box, lower=lower, upper=upper)
             if not is_box:
@@ -58,12 +59,12 @@ class Space:
                 "contains and bounds, or a membership function."
             )
         if log_density is not None:
-            self.terms.append(Term(log_density, is_membership=False))
+            self.terms.append(TargetTerm(log_density, is_membership=False))
 
     def _take_membership(self, contains: PointFunction) -> None:
         if self.through is not None:
             raise InputError("through= needs a map whose reference is a Ball, Box, Polytope or Domain.")
-        self.terms.append(Term(contains, is_membership=True))
+        self.terms.append(TargetTerm(contains, is_membership=True))
 
     @property
     def dim(self) -> int:
@@ -72,7 +73,7 @@ class Space:
     @property
     def is_affine(self) -> bool:
         """Whether the user's coordinates are origin + scale·inner, which a kernel can work out."""
-        return self.through is None and not getattr(self.body, "geographic", False)
+        return self.through is None and not is_geographic(self.body)
 
     @property
     def has_several_parts(self) -> bool:
@@ -98,7 +99,7 @@ class Space:
 def _reference(body: Any, through: Map) -> Any:
     if not isinstance(through, Map):
         raise InputError(f"through must be a map, such as elastic_map(domain), not a {type(through).__name__}.")
-    if through.kind == "density":
+    if not through.preserves_volume:
         raise InputError("through= needs a map that preserves volume. Give the density as log_density= instead.")
     if body is not through.domain and body is not through.reference and not _alike(body, through.domain):
         raise InputError(
@@ -111,7 +112,7 @@ def _alike(body: Any, domain: Any) -> bool:
     """A map that has been saved, or built on a path, holds its own copy of the domain."""
     if not (isinstance(body, Domain) and isinstance(domain, Domain) and body.dim == domain.dim):
         return False
-    ours, theirs = (each.frame.to_user(each.boundary[0]) for each in (body, domain))
+    ours, theirs = (each.inner_frame.to_user(each.inner_boundary[0]) for each in (body, domain))
     return bool(
         np.isclose(body.volume, domain.volume, rtol=1e-6, atol=0)
         and body.contains(theirs).mean() > 0.99

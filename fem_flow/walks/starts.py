@@ -9,6 +9,7 @@ from fem_flow.core.arrays import Floats, as_points
 from fem_flow.core.errors import InputError, OutsideError
 from fem_flow.geometry.bodies.convex import Polytope
 from fem_flow.geometry.bodies.halfspaces import farthest_corner
+from fem_flow.geometry.bodies.protocol import FromCube
 from fem_flow.walks.space import Space
 
 CANDIDATES = 32
@@ -95,14 +96,14 @@ def _scattered(space: Space, part: Any, count: int, rng: np.random.Generator) ->
     if space.is_domain:
         points = _under_the_boundary(part, count, rng)
         if part is not space.body:
-            points = space.frame.to_inner(part.frame.to_user(points))
-        return points[space.body.region.contains(points)]
+            points = space.frame.to_inner(part.inner_frame.to_user(points))
+        return points[space.body.inner_region.contains(points)]
     if isinstance(part, Polytope):
         directions = rng.normal(size=(2, space.dim))
         corners = np.array([farthest_corner(*part.faces, direction) for direction in (*directions, *-directions)])
         return rng.uniform(0.3, 0.9, (count, 1)) * rng.dirichlet(np.full(len(corners), 0.3), count) @ corners
     u = rng.random((count, space.dim))
-    if hasattr(part, "from_unit_cube"):
+    if isinstance(part, FromCube):
         return space.frame.to_inner(part.from_unit_cube(u))
     # In many dimensions a body fills next to none of its bounds, so half of the points are drawn towards the middle.
     u = 0.5 + (u - 0.5) * np.minimum(rng.uniform(0, 2, (count, 1)), 1)
@@ -112,9 +113,9 @@ def _scattered(space: Space, part: Any, count: int, rng: np.random.Generator) ->
 
 def _under_the_boundary(domain: Any, count: int, rng: np.random.Generator) -> Floats:
     """Roughly uniform points, at all depths below the facets. Unlike rejection from a box, this finds a thin shape."""
-    region, tries = domain.region, 1024 + 16 * count
+    region, tries = domain.inner_region, 1024 + 16 * count
     facets = region.facets[rng.choice(len(region.facets), tries, p=region.facet_sizes / region.facet_sizes.sum())]
-    depths = np.ptp(domain.boundary[0]) * 2.0 ** rng.uniform(-40, 0, tries)
+    depths = np.ptp(domain.inner_boundary[0]) * 2.0 ** rng.uniform(-40, 0, tries)
     points = np.einsum("ni,nia->na", rng.dirichlet(np.ones(domain.dim), tries), facets[:, :-1])
     points -= depths[:, None] * facets[:, -1]
     weights = depths * region.contains(points)

@@ -31,7 +31,7 @@ def _hopping_radius(walk: Walk, steps: int) -> float | None:
     """On several parts, one that reaches from any to any other, unless next to no such step is accepted."""
     if not walk.space.has_several_parts:
         return None
-    radius = 2 * float(np.linalg.norm(walk.space.body.boundary[0], axis=1).max())
+    radius = 2 * float(np.linalg.norm(walk.space.body.inner_boundary[0], axis=1).max())
     if Ball(np.zeros(walk.space.dim), radius).volume * LEAST_HITS > 1:
         return None
     if not walk.space.has_density:

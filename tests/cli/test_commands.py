@@ -13,7 +13,7 @@ from PIL import Image
 import fem_flow as ff
 from fem_flow.cli.commands import sample as sample_command
 from fem_flow.cli.main import commands
-from fem_flow.points.sample import METHODS
+from fem_flow.core.arguments import METHODS
 
 
 @pytest.fixture(scope="module")

@@ -8,19 +8,19 @@ import trimesh
 from motions import ELL
 
 import fem_flow as ff
-from fem_flow.embedding.elasticity.constraints import NO_WALLS
+from fem_flow.embedding.elasticity.constraints import UNCONSTRAINED
 from fem_flow.embedding.elasticity.energy import Elasticity, Strain
 from fem_flow.embedding.elasticity.newton import Newton
-from fem_flow.embedding.elasticity.tension import Skin, Tension
+from fem_flow.embedding.elasticity.tension import BoundaryFacets, Tension
 from fem_flow.embedding.plane.tree_layout import TreeLayout
 from fem_flow.embedding.solid.unfolding import Flattening, Spreading
 from fem_flow.geometry.mesh.mesh import Mesh
-from fem_flow.paths.frames import LEAST_VOLUME, safe_share
+from fem_flow.geometry.mesh.motion import LEAST_VOLUME, safe_share
 
 
 def deformed(dim, scale=1.0):
     if dim == 2:
-        rest = ff.Domain(ELL).mesh(60)
+        rest = ff.Domain(ELL).inner_mesh(60)
     else:
         ball = trimesh.creation.icosphere(1, radius=0.62)
         rest = Mesh.from_cells([*ball.vertices, (0, 0, 0)], np.pad(ball.faces, ((0, 0), (1, 0)), constant_values=42))
@@ -28,7 +28,7 @@ def deformed(dim, scale=1.0):
 
 
 def under_tension(**terms):
-    return lambda energy: replace(energy, tension=Tension(Skin(energy.rest, energy.pattern), **terms))
+    return lambda energy: replace(energy, tension=Tension(BoundaryFacets(energy.rest, energy.pattern), **terms))
 
 
 @pytest.mark.parametrize(
@@ -52,7 +52,7 @@ def test_the_gradient_matches_differences_and_the_hessian_is_positive(dim, added
     way = np.random.default_rng(0).normal(size=points.shape)
     ahead, behind = (energy.value(Strain.of(rest, points + step * way)) for step in (1e-6, -1e-6))
     assert np.vdot(gradient, way) == pytest.approx((ahead - behind) / 2e-6, rel=1e-5)
-    hessian = Newton(rest, energy.pattern, NO_WALLS).matrix(blocks).toarray()
+    hessian = Newton(rest, energy.pattern, UNCONSTRAINED).matrix(blocks).toarray()
     np.testing.assert_allclose(hessian, hessian.T, atol=1e-10 * abs(hessian).max())
     assert np.linalg.eigvalsh(hessian).min() > -1e-10 * abs(hessian).max()
 
@@ -61,7 +61,7 @@ def test_the_gradient_matches_differences_and_the_hessian_is_positive(dim, added
 def test_the_hessian_is_exact_at_rest(dim):
     rest = deformed(dim)[0]
     energy, way = Elasticity.of(rest).stiffened(2, 3), np.random.default_rng(0).normal(size=rest.points.shape)
-    hessian = Newton(rest, energy.pattern, NO_WALLS).matrix(energy.derivatives(Strain.of(rest, rest.points))[1])
+    hessian = Newton(rest, energy.pattern, UNCONSTRAINED).matrix(energy.derivatives(Strain.of(rest, rest.points))[1])
     values = [energy.value(Strain.of(rest, rest.points + step * way)) for step in (-1e-5, 0, 1e-5)]
     assert way.ravel() @ hessian @ way.ravel() == pytest.approx(np.diff(values, 2)[0] / 1e-10, rel=1e-4)
 
@@ -84,13 +84,13 @@ def test_the_path_goes_from_a_sphere_to_the_target_at_one_volume(name):
     assert np.diff(path.times).min() > 0
     assert all(mesh.volumes.min() > 0 for mesh in path.meshes)
     np.testing.assert_allclose([mesh.volume for mesh in path.meshes], domain.volume, rtol=1e-12)
-    radii = np.linalg.norm(first.points[first.topology.boundary_vertices] - domain.frame.origin, axis=1)
+    radii = np.linalg.norm(first.points[first.topology.boundary_vertices] - domain.inner_frame.origin, axis=1)
     np.testing.assert_allclose(radii, radii[0], rtol=1e-12)
     assert domain.contains(last.points).all()
 
 
 def test_the_tree_layout_has_exact_areas_and_a_path_without_folds():
-    tree = TreeLayout(ff.Domain(shapely.Polygon(ELL) - shapely.box(-0.7, -0.7, -0.3, 0.5)).simplices)
+    tree = TreeLayout(ff.Domain(shapely.Polygon(ELL) - shapely.box(-0.7, -0.7, -0.3, 0.5)).inner_simplices)
     np.testing.assert_allclose(tree.layout.volumes, tree.mesh.volumes, rtol=1e-12)
     assert np.linalg.det(tree.layout.points[tree.mesh.topology.boundary]).min() > 0
     frames = [tree.mesh.moved(points) for points in tree.frames()]

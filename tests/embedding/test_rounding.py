@@ -5,8 +5,8 @@ from solid_shapes import coil, cup, egg_with_slivers
 
 import fem_flow as ff
 from fem_flow.embedding.solid.rounding import in_ball
-from fem_flow.geometry.mesh.refine import thickened
-from fem_flow.paths.frames import safe_share
+from fem_flow.geometry.mesh.motion import safe_share
+from fem_flow.geometry.mesh.refine import without_boundary_chords
 
 
 def assert_inscribed(embedding):
@@ -16,7 +16,7 @@ def assert_inscribed(embedding):
 
 
 def test_a_cup_is_opened_and_not_squeezed_shut():
-    embedding = in_ball(ff.Domain(cup()).mesh(600))
+    embedding = in_ball(ff.Domain(cup()).inner_mesh(600))
     assert_inscribed(embedding)
     assert embedding.strain.stretch.max() < 10
 
@@ -29,7 +29,7 @@ def test_a_coil_is_straightened_first():
 
 
 def test_a_wafer_thin_cell_under_the_surface_does_not_keep_it_off_the_sphere():
-    mesh = thickened(ff.Domain(egg_with_slivers(1)).mesh(1000))
+    mesh = without_boundary_chords(ff.Domain(egg_with_slivers(1)).inner_mesh(1000))
     for side in np.flatnonzero(mesh.topology.twins < 0)[::40]:
         cell, corner = divmod(side, 4)
         step, slope = np.zeros_like(mesh.points), mesh.gradients[cell, corner]

@@ -19,7 +19,7 @@ def test_closed_forms():
 
 def test_a_rectangle_converges_from_above_at_fourth_order():
     domain = ff.Domain(shapely.box(0, 0, 2, 1))
-    sizes = [len(domain.mesh(cells).cells) ** -0.5 for cells in (60, 1000)]
+    sizes = [len(domain.inner_mesh(cells).cells) ** -0.5 for cells in (60, 1000)]
     errors = [ff.neumann_eigenvalue(domain, cells) / (pi / 2) ** 2 - 1 for cells in (60, 1000)]
     assert 0 < errors[1] < 1e-6
     assert np.polyfit(np.log(sizes), np.log(errors), 1)[0] == pytest.approx(4, abs=0.5)

@@ -5,7 +5,7 @@ from scipy.integrate import solve_ivp
 
 from fem_flow.fem.flux import NeumannFlow, StreamFlow, balancing_fluxes, swept_volumes
 from fem_flow.flow.transport import Transport
-from fem_flow.geometry.mesh.barycentric import place, place_tangents
+from fem_flow.geometry.mesh.barycentric import interpolate, interpolate_tangents
 from fem_flow.geometry.mesh.mesh import Mesh
 
 
@@ -23,7 +23,7 @@ def to_ramp(mesh):
 def carried(mesh, transport, points, **options):
     cells, weights = mesh.locator(points)
     transport.carry(cells, weights, **options)
-    return place(mesh, cells, weights)
+    return interpolate(mesh, cells, weights)
 
 
 @pytest.mark.parametrize("dim", [2, 3])
@@ -58,8 +58,10 @@ def test_mass_is_kept_and_the_flow_runs_backward(dim):
     tangents = mesh.gradients[cells]
     transport.carry(cells, weights, tangents=tangents)
     density = transport.masses[1][cells] / mesh.volumes[cells]
-    np.testing.assert_allclose(np.linalg.det(place_tangents(mesh, cells, tangents)) * density, 1, atol=1e-10)
-    np.testing.assert_allclose(carried(mesh, transport, place(mesh, cells, weights), backward=True), x, atol=1e-11)
+    np.testing.assert_allclose(np.linalg.det(interpolate_tangents(mesh, cells, tangents)) * density, 1, atol=1e-10)
+    np.testing.assert_allclose(
+        carried(mesh, transport, interpolate(mesh, cells, weights), backward=True), x, atol=1e-11
+    )
 
 
 def test_a_point_on_a_vertex_that_the_flux_circles_stays_there():

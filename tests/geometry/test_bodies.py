@@ -26,7 +26,7 @@ def test_the_cube_goes_to_the_ball_with_a_constant_jacobian(dim):
 def test_volumes_match_closed_forms():
     assert ff.Ball([0, 0, 0], 2).volume == pytest.approx(32 * pi / 3)
     assert ff.Ball.of_volume(20, 7.0).volume == pytest.approx(7.0)
-    assert ff.Box([0, 1], [2, 4]).frame.scale == pytest.approx(6**0.5)
+    assert ff.Box([0, 1], [2, 4]).inner_frame.scale == pytest.approx(6**0.5)
     for dim in (1, 2, 4):
         simplex = ff.Polytope(np.r_[-np.eye(dim), np.ones((1, dim))], np.eye(dim + 1)[-1])
         assert simplex.volume == pytest.approx(1 / factorial(dim))

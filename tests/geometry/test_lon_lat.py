@@ -24,9 +24,9 @@ def band(west, south, east, north):
 
 
 def uniform_points(domain, count=100_000):
-    mesh, rng = domain.simplices, np.random.default_rng(0)
+    mesh, rng = domain.inner_simplices, np.random.default_rng(0)
     corners = mesh.points[mesh.cells[rng.choice(len(mesh.cells), count, p=mesh.volumes / mesh.volume)]]
-    return domain.frame.to_user(np.einsum("ij,ijk->ik", rng.dirichlet([1, 1, 1], count), corners))
+    return domain.inner_frame.to_user(np.einsum("ij,ijk->ik", rng.dirichlet([1, 1, 1], count), corners))
 
 
 @pytest.mark.parametrize("centre", [(12.0, 42.0), (179.0, -17.0), (0.0, 0.0), (30.0, -90.0)])
@@ -76,9 +76,13 @@ def test_area_is_the_grounds_and_no_point_falls_outside(shape, region, area, par
     assert shapely.intersects_xy(region, *points.T).all() and domain.contains(points).all()
     # The true outline is beyond the mesh, but within the frame's slack of it.
     rim = shapely.get_coordinates(region.segmentize(region.length / 500))
-    inner = shapely.union_all(shapely.polygons(domain.simplices.points[domain.simplices.cells]))
-    assert shapely.distance(inner, shapely.points(domain.frame.to_inner(rim))).max() <= domain.frame.slack < 3e-4
-    assert domain.contains(rim).all() and len(domain.boundary[0]) < 2_000
+    inner = shapely.union_all(shapely.polygons(domain.inner_simplices.points[domain.inner_simplices.cells]))
+    assert (
+        shapely.distance(inner, shapely.points(domain.inner_frame.to_inner(rim))).max()
+        <= domain.inner_frame.slack
+        < 3e-4
+    )
+    assert domain.contains(rim).all() and len(domain.inner_boundary[0]) < 2_000
 
 
 @pytest.mark.parametrize("seed", range(10))
@@ -105,7 +109,7 @@ def test_points_are_uniform_by_ground_area():
 
 def test_each_part_measures_true_lengths():
     for part in ff.Domain(box(0, 60, 1, 61) | box(-120, -5, -119, -4), geographic=True).parts:
-        lower, upper = part.frame.to_inner(part.bounds) * part.frame.scale
+        lower, upper = part.inner_frame.to_inner(part.bounds) * part.inner_frame.scale
         assert np.linalg.norm(upper - lower) == pytest.approx(GEOD.inv(*part.bounds.ravel())[2], rel=2e-4)
 
 
@@ -113,7 +117,7 @@ def test_another_ellipsoid_and_a_pickled_copy():
     domain = ff.Domain(box(0, 0, 90, 90), geographic=Ellipsoid(2.0, 0.0))
     copy, points = pickle.loads(pickle.dumps(domain)), uniform_points(domain, 10)
     assert copy.volume == pytest.approx(2 * np.pi, rel=1e-12) and copy.contains(points).all()
-    assert (copy.frame.to_inner(points) == domain.frame.to_inner(points)).all()
+    assert (copy.inner_frame.to_inner(points) == domain.inner_frame.to_inner(points)).all()
 
 
 def test_metres_are_not_taken_for_degrees():

@@ -7,11 +7,12 @@ from hypothesis import strategies as st
 from scipy.spatial import Delaunay
 
 import fem_flow as ff
-from fem_flow.geometry.mesh.barycentric import place
+from fem_flow.core.matrices import cofactors, spectral_norms
+from fem_flow.geometry.mesh.barycentric import interpolate
 from fem_flow.geometry.mesh.cut import boundary_loop, slit_holes
-from fem_flow.geometry.mesh.mesh import Mesh, cofactors, spectral_norms
+from fem_flow.geometry.mesh.mesh import Mesh
 from fem_flow.geometry.mesh.nearby import nearby_order
-from fem_flow.geometry.mesh.refine import bisect, halve_edges, quarter, thickened
+from fem_flow.geometry.mesh.refine import bisect, halve_edges, quarter, without_boundary_chords
 
 seeded = settings(max_examples=12, deadline=None, derandomize=True)
 cases = given(dim=st.sampled_from([2, 3]), seed=st.integers(0, 10**6))
@@ -35,7 +36,9 @@ def test_the_locator_agrees_with_qhull(dim, seed):
     points = rng.normal(size=(2000, dim)) * mesh.points.std(axis=0)
     cells, weights = mesh.locator(points)
     np.testing.assert_array_equal(cells, oracle.find_simplex(points))
-    np.testing.assert_allclose(place(mesh, cells, weights), np.where(cells[:, None] < 0, np.nan, points), atol=1e-11)
+    np.testing.assert_allclose(
+        interpolate(mesh, cells, weights), np.where(cells[:, None] < 0, np.nan, points), atol=1e-11
+    )
 
 
 def test_the_locator_takes_points_within_its_slack_and_no_others():
@@ -54,7 +57,7 @@ def test_refinement_conforms_and_keeps_the_volume(dim, seed):
     finer = [
         halve_edges(mesh, rng.random(len(mesh.topology.edges)) < 0.4)[0],
         bisect(mesh, rng.random(len(mesh.cells)) < 0.2)[0],
-        quarter(mesh)[0] if dim == 2 else thickened(mesh),
+        quarter(mesh)[0] if dim == 2 else without_boundary_chords(mesh),
     ]
     for result in finer:
         assert result.volumes.min() > 0
@@ -64,13 +67,13 @@ def test_refinement_conforms_and_keeps_the_volume(dim, seed):
 
 @pytest.mark.parametrize("cube", [skfem.MeshTri(), skfem.MeshTet()])
 def test_a_thickened_mesh_has_an_interior_vertex_in_every_interior_face(cube):
-    topology = thickened(Mesh.from_cells(cube.p.T, cube.t.T)).topology
+    topology = without_boundary_chords(Mesh.from_cells(cube.p.T, cube.t.T)).topology
     assert not np.isin(topology.faces[topology.inner_sides], topology.boundary_vertices).all(axis=1).any()
 
 
 def test_slits_turn_a_mesh_with_holes_into_a_disk():
     holes = [shapely.box(x, 1, x + 1, 2) for x in (1, 3, 5)] + [shapely.Polygon([(7, 0), (7.5, 1), (6.5, 1)])]
-    mesh = ff.Domain(shapely.box(0, 0, 8, 3) - shapely.union_all(holes)).mesh(400)
+    mesh = ff.Domain(shapely.box(0, 0, 8, 3) - shapely.union_all(holes)).inner_mesh(400)
     disk = slit_holes(mesh)
     assert len(disk.points) - len(disk.topology.edges) + len(disk.cells) == 1
     assert len(boundary_loop(disk.topology)) == len(disk.topology.boundary)

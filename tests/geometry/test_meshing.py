@@ -24,19 +24,19 @@ EDGES = np.column_stack([np.arange(6), np.roll(np.arange(6), -1)])
 @pytest.mark.parametrize("cells", [200, 2_000, 100_000])
 def test_a_mesh_has_about_the_cells_asked_for(cells):
     domain = ff.Domain(ELL)
-    mesh = domain.mesh(cells)
+    mesh = domain.inner_mesh(cells)
     assert len(mesh.cells) == pytest.approx(cells, rel=0.15) and mesh.quality.min() > 0.75
-    assert domain.mesh(cells) is mesh
+    assert domain.inner_mesh(cells) is mesh
 
 
 def test_cells_are_graded_down_to_a_tiny_hole():
-    mesh = ff.Domain(shapely.box(0, 0, 1, 1) - shapely.box(0.5, 0.5, 0.50001, 0.50001)).mesh(500)
+    mesh = ff.Domain(shapely.box(0, 0, 1, 1) - shapely.box(0.5, 0.5, 0.50001, 0.50001)).inner_mesh(500)
     assert mesh.quality.min() > 0.5 and len(mesh.cells) < 2_000
 
 
 @pytest.mark.parametrize("width", [1e-4, 1e-9])
 def test_a_hair_costs_few_cells(width):
-    mesh = ff.Domain(ELL * [1, width]).mesh(500)
+    mesh = ff.Domain(ELL * [1, width]).inner_mesh(500)
     assert mesh.volume == pytest.approx(1, rel=1e-9) and mesh.volumes.min() > 0 and len(mesh.cells) < 3_000
 
 
@@ -48,7 +48,7 @@ def test_a_kept_boundary_comes_first_and_stays_whole():
 
 def test_threads_get_the_same_mesh():
     with ThreadPoolExecutor(4) as pool:
-        meshes = list(pool.map(lambda _: ff.Domain(ELL).mesh(300), range(6)))
+        meshes = list(pool.map(lambda _: ff.Domain(ELL).inner_mesh(300), range(6)))
     assert all(np.array_equal(mesh.points, meshes[0].points) for mesh in meshes)
 
 
@@ -59,7 +59,7 @@ def slow_job(seconds):
 
 
 def test_ctrl_c_stops_gmsh_and_the_next_call_works():
-    ff.Domain(ELL).mesh(50)
+    ff.Domain(ELL).inner_mesh(50)
     key = threading.Timer(0.3, os.kill, [os.getpid(), signal.SIGINT])
     key.start()
     with pytest.raises(KeyboardInterrupt):
@@ -67,7 +67,7 @@ def test_ctrl_c_stops_gmsh_and_the_next_call_works():
             slow_job(seconds=30)
         finally:
             key.cancel()
-    assert ff.Domain(ELL).mesh(50).volume == pytest.approx(1)
+    assert ff.Domain(ELL).inner_mesh(50).volume == pytest.approx(1)
 
 
 def test_a_job_that_runs_on_is_stopped():
@@ -80,7 +80,7 @@ import multiprocessing, os, signal, sys
 import fem_flow as ff
 
 def count(_):
-    return len(ff.Domain([[0, 0], [1, 0], [0, 1]]).mesh(100).cells)
+    return len(ff.Domain([[0, 0], [1, 0], [0, 1]]).inner_mesh(100).cells)
 
 if __name__ == "__main__":
     before = signal.getsignal(signal.SIGINT), dict(os.environ)
@@ -105,4 +105,4 @@ def test_workers_mesh_in_silence_and_leave_nothing(start, tmp_path):
 def test_every_wall_of_a_prism_is_meshed(seed):
     solid = prism(seed)
     domain = ff.Domain(solid)
-    assert domain.mesh().volume * domain.frame.scale**3 == pytest.approx(solid.volume, rel=1e-9)
+    assert domain.inner_mesh().volume * domain.inner_frame.scale**3 == pytest.approx(solid.volume, rel=1e-9)

@@ -36,7 +36,7 @@ def test_every_way_to_write_a_ring_gives_the_same_domain(ring):
     domain, clean = ff.Domain(ring), ff.Domain(ELL)
     assert domain.volume == pytest.approx(3, rel=1e-12)
     assert domain.is_ball and not domain.repairs
-    np.testing.assert_allclose(domain.boundary[0], clean.boundary[0], atol=1e-12)
+    np.testing.assert_allclose(domain.inner_boundary[0], clean.inner_boundary[0], atol=1e-12)
 
 
 @pytest.mark.parametrize(
@@ -56,7 +56,7 @@ def test_every_way_to_write_a_ring_gives_the_same_domain(ring):
 def test_the_region_that_a_shape_plainly_bounds(shape, area, parts, holes):
     domain = ff.Domain(shape)
     assert (domain.volume, len(domain.parts), domain.holes) == (pytest.approx(area, rel=1e-14), parts, holes)
-    assert domain.mesh(100).volume == pytest.approx(1, rel=1e-12)
+    assert domain.inner_mesh(100).volume == pytest.approx(1, rel=1e-12)
 
 
 def test_a_negligible_crossing_is_repaired_and_reported():
@@ -94,7 +94,7 @@ def test_sizes_past_the_limits_are_refused():
     with pytest.raises(LimitError, match="vertices"):
         ff.Domain(np.broadcast_to(0.0, (2_000_001, 2)))
     with pytest.raises(LimitError, match="cells"):
-        ff.Domain(ELL).mesh(10**9)
+        ff.Domain(ELL).inner_mesh(10**9)
     with pytest.raises(LimitError, match="units"):
         ff.Domain(1e200 * ELL)
 
@@ -117,17 +117,20 @@ def test_parts_come_largest_first_with_their_own_frames():
     assert [part.is_ball for part in domain.parts] == [False, True, True]
     assert domain.contains([[0.5, 0.5], [1.5, 1.5], [2.5, 2.5], [np.nan, 0]]).tolist() == [True, False, True, False]
     for part in domain.parts:
-        assert part.parts == (part,) and part.simplices.volume == pytest.approx(1, rel=1e-13)
+        assert part.parts == (part,) and part.inner_simplices.volume == pytest.approx(1, rel=1e-13)
 
 
 def test_a_domain_is_immutable_and_survives_pickling_bit_for_bit():
     domain = ff.Domain(random_polygon(4))
     copy = pickle.loads(pickle.dumps(domain))
-    assert copy.frame.scale == domain.frame.scale and (copy.frame.origin == domain.frame.origin).all()
-    assert all((ours == theirs).all() for ours, theirs in zip(domain.boundary, copy.boundary, strict=True))
+    assert (
+        copy.inner_frame.scale == domain.inner_frame.scale
+        and (copy.inner_frame.origin == domain.inner_frame.origin).all()
+    )
+    assert all((ours == theirs).all() for ours, theirs in zip(domain.inner_boundary, copy.inner_boundary, strict=True))
     assert weakref.ref(domain)() is domain and len({domain, copy}) == 2
     with pytest.raises(AttributeError):
-        domain.frame = copy.frame
+        domain.inner_frame = copy.inner_frame
 
 
 @pytest.mark.parametrize("seed", range(48))
@@ -137,9 +140,9 @@ def test_any_valid_polygon_is_taken_and_meshed_exactly(seed):
     assert domain.volume == pytest.approx(polygon.area, rel=1e-9, abs=0)
     assert (len(domain.parts), domain.holes) == (1, len(polygon.interiors))
     assert domain.contains(shapely.get_coordinates(polygon)).all()
-    for mesh in domain.simplices, domain.mesh(200):
+    for mesh in domain.inner_simplices, domain.inner_mesh(200):
         sides = np.diff(mesh.points[mesh.topology.boundary], axis=1)
         assert mesh.volumes.min() > 0 and mesh.volume == pytest.approx(1, rel=1e-10)
-        assert np.linalg.norm(sides, axis=2).sum() * domain.frame.scale == pytest.approx(polygon.length, rel=1e-8)
+        assert np.linalg.norm(sides, axis=2).sum() * domain.inner_frame.scale == pytest.approx(polygon.length, rel=1e-8)
     points = np.random.default_rng(seed).uniform(*domain.bounds, (2000, 2))
     assert (domain.contains(points) == shapely.intersects_xy(polygon, *points.T)).all()

@@ -69,9 +69,9 @@ def test_the_solid_that_a_surface_bounds(surface, volume, parts, cavities, genus
     assert domain.volume == pytest.approx(volume, rel=1e-9)
     assert (len(domain.parts), domain.holes, domain.genus) == (parts, cavities, genus)
     assert domain.is_ball == ((parts, cavities, genus) == (1, 0, 0))
-    for mesh in domain.simplices, domain.mesh(300):
+    for mesh in domain.inner_simplices, domain.inner_mesh(300):
         assert mesh.volume == pytest.approx(1, rel=1e-12)
-        assert domain.contains(domain.frame.to_user(mesh.centres)).all()
+        assert domain.contains(domain.inner_frame.to_user(mesh.centres)).all()
 
 
 def test_a_cavity_is_outside():
@@ -119,11 +119,11 @@ def test_a_good_surface_is_kept_as_it_is():
 def test_long_triangles_of_a_float32_file_become_good_cells(surface):
     turned = surface.copy().apply_transform(trimesh.transformations.euler_matrix(0.3, 0.4, 0.5))
     domain = ff.Domain((turned.vertices.astype(np.float32), turned.faces))
-    mesh = domain.mesh(2000)
+    mesh = domain.inner_mesh(2000)
     assert mesh.quality.min() > 0.3 and 1000 < len(mesh.cells) < 5000
     assert mesh.volume == pytest.approx(1, rel=1e-12)
-    vertices, faces = domain.boundary
-    assert (mesh.locator(np.vstack([vertices, vertices[faces].mean(axis=1)]), domain.frame.slack)[0] >= 0).all()
+    vertices, faces = domain.inner_boundary
+    assert (mesh.locator(np.vstack([vertices, vertices[faces].mean(axis=1)]), domain.inner_frame.slack)[0] >= 0).all()
 
 
 @pytest.mark.parametrize("kind", ["MeshTri", "MeshQuad", "MeshTet", "MeshHex", "MeshTri2", "MeshWedge1"])
@@ -132,14 +132,14 @@ def test_a_mesh_from_scikit_fem_is_kept(kind):
     given = given if kind in ("MeshTri2", "MeshWedge1") else given.refined(1)
     domain = ff.Domain(given)
     assert domain.volume == pytest.approx(1) and domain.is_ball and not domain.repairs
-    assert len(domain.mesh().points) == given.t.max() + 1
+    assert len(domain.inner_mesh().points) == given.t.max() + 1
 
 
 def test_hexahedra_are_cut_alike_however_they_are_numbered():
     given = to_meshio(skfem.MeshHex().refined(2))
     order = np.random.default_rng(0).permutation(len(given.points))
     domain = ff.Domain(meshio.Mesh(given.points[order], [("hexahedron", np.argsort(order)[given.cells[0].data])]))
-    assert domain.volume == pytest.approx(1) and len(domain.mesh().topology.boundary) == 6 * 16 * 2
+    assert domain.volume == pytest.approx(1) and len(domain.inner_mesh().topology.boundary) == 6 * 16 * 2
 
 
 def test_mixed_blocks_give_the_region_of_the_top_cells():
@@ -147,13 +147,13 @@ def test_mixed_blocks_give_the_region_of_the_top_cells():
     blocks = [("line", [[0, 5]]), ("quad", [[1, 2, 3, 0]]), ("triangle", [[0, 1, 4], [6, 7, 8], [6, 7, 8]])]
     domain = ff.Domain(meshio.Mesh(points, blocks))
     assert domain.dim == 2 and [part.volume for part in domain.parts] == pytest.approx([2, 0.5])
-    assert [len(part.mesh().cells) for part in domain.parts] == [3, 1]
+    assert [len(part.inner_mesh().cells) for part in domain.parts] == [3, 1]
 
 
 def test_a_mesh_with_a_hanging_node_gives_its_region():
     points = [[0, 0], [2, 0], [0, 2], [2, 2], [1, 1]]
     domain = ff.Domain((points, [[0, 1, 2], [1, 3, 4], [4, 3, 2]]))
-    assert domain.volume == pytest.approx(4) and len(domain.simplices.cells) == 2
+    assert domain.volume == pytest.approx(4) and len(domain.inner_simplices.cells) == 2
     assert "face to face" in domain.repairs[0]
 
 
@@ -169,7 +169,7 @@ def test_voxels_that_touch_along_edges_in_every_way(seed):
     cells = cells[rng.uniform(size=64) < rng.uniform(0.4, 0.9)]
     filled = np.zeros((4, 4, 4), bool)
     filled[tuple((4 * grid.points[cells].mean(axis=1)).astype(int).T)] = True
-    vertices, faces = ff.Domain(meshio.Mesh(grid.points, [("hexahedron", cells)])).boundary
+    vertices, faces = ff.Domain(meshio.Mesh(grid.points, [("hexahedron", cells)])).inner_boundary
     domain = ff.Domain((vertices, rng.permuted(faces, axis=1)))
     sizes = sorted(np.bincount(ndimage.label(filled)[0].ravel())[1:] / filled.sum(), reverse=True)
     assert [part.volume for part in domain.parts] == pytest.approx(sizes)
@@ -177,4 +177,4 @@ def test_voxels_that_touch_along_edges_in_every_way(seed):
 
 def test_a_knife_edge_is_meshed():
     blade = trimesh.convex.convex_hull([[x, y, z] for x, y in [(0, 0), (1, 0), (1, 1e-3)] for z in (0, 1)])
-    assert ff.Domain(blade).mesh(300).volume == pytest.approx(1)
+    assert ff.Domain(blade).inner_mesh(300).volume == pytest.approx(1)

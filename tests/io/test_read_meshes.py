@@ -50,7 +50,7 @@ def test_an_obj_with_seams_groups_and_concave_faces(tmp_path):
     lines += [f"f {k + 1}/2 {(k + 1) % 6 + 1}/2 {(k + 1) % 6 + 7}/2 {k + 7}/2" for k in range(6)]
     (tmp_path / "ell.obj").write_text("\n".join(lines))
     domain = ff.read_domain(tmp_path / "ell.obj")
-    assert domain.volume == pytest.approx(3) and domain.simplices.volume == pytest.approx(1)
+    assert domain.volume == pytest.approx(3) and domain.inner_simplices.volume == pytest.approx(1)
 
 
 @pytest.mark.parametrize(
@@ -70,7 +70,7 @@ def test_a_planar_mesh_is_kept(tmp_path, capfd, name, options):
     meshio.write_points_cells(tmp_path / name, points, [("triangle", [[0, 1, 2], [0, 3, 2]])], **options)
     capfd.readouterr()
     domain = ff.read_domain(tmp_path / name)
-    assert (domain.dim, domain.volume, len(domain.mesh().cells)) == (2, pytest.approx(2), 2)
+    assert (domain.dim, domain.volume, len(domain.inner_mesh().cells)) == (2, pytest.approx(2), 2)
     assert capfd.readouterr() == ("", "")
 
 

@@ -8,7 +8,7 @@ from scipy.linalg import expm
 import fem_flow as ff
 from fem_flow.core.errors import ConvergenceError, InputError, OutsideError
 from fem_flow.flow.runge_kutta import flow
-from fem_flow.geometry.bodies.probes import probe_points
+from fem_flow.geometry.probes import probe_points
 
 
 def shear(t, p):

@@ -12,7 +12,7 @@ from support.soundness import faults, reference_points
 
 import fem_flow as ff
 from fem_flow.core.errors import InputError, LimitError, OutsideError, ShapeError
-from fem_flow.fem.eigen import lipschitz_lower_bound
+from fem_flow.theory.least_stretch import lipschitz_lower_bound
 
 FRAME = shapely.box(0, 0, 3, 2) - shapely.Point(1, 1).buffer(0.5, quad_segs=4) - shapely.box(2, 0.5, 2.5, 1)
 BUILDERS = {
@@ -82,7 +82,7 @@ def test_results_depend_on_neither_threads_nor_pickling(kind, monkeypatch):
 @pytest.mark.parametrize("kind", ["potential", "elastic"])
 def test_a_large_mesh_is_reached_by_quartering(kind):
     g = BUILDERS[kind](ff.Domain(ELL), 10_000)
-    assert 8_000 < len(g.mesh.cells) < 14_000
+    assert 8_000 < len(g.inner_mesh.cells) < 14_000
     assert faults(g, shapely.Polygon(ELL)) == []
     x = reference_points(g, 16)
     np.testing.assert_array_equal(g(x)[:100], g(x[:100]))  # the first call sorts its points

@@ -57,7 +57,7 @@ def test_a_turning_ellipse_stays_under_bound_three():
 
 def test_a_remeshed_flow_is_consistent_with_its_jacobian_its_inverse_and_order_one():
     g, x = swirled(), in_ball(2) * [1.5, 0.5]
-    assert len(g.path.stages) > 1
+    assert len(g.path.inner_segments) > 1
     assert np.median(abs(g.jacobian(x) - central_differences(g, x, 1e-7))) < 1e-7
     assert np.quantile(abs(np.linalg.det(g.jacobian(x)) - 1), 0.99) < 1e-3
     assert np.median(abs(g.inverse(g(x)) - x)) < 1e-5
@@ -113,6 +113,6 @@ def test_a_solid_is_followed_across_new_meshes(order, limit):
     (vertices, faces), rates, x = sphere(), np.array([1.2, -0.2, -1.0]), in_ball(3)
     path = ff.DomainPath.from_boundary(lambda t: (vertices * np.exp(t * rates), faces), 12, 300)
     g = ff.potential_map(path, order=order)
-    assert len(path.stages) > 1
+    assert len(path.inner_segments) > 1
     assert np.median(np.linalg.norm(g(x) - x * np.exp(rates), axis=1)) < limit
     np.testing.assert_allclose(g.inverse(g(x)), x, atol=1e-4)

@@ -10,7 +10,7 @@ from support.soundness import reference_points
 
 import fem_flow as ff
 from fem_flow.core.errors import InputError, ShapeError
-from fem_flow.geometry.mesh.barycentric import place
+from fem_flow.geometry.mesh.barycentric import interpolate
 from fem_flow.maps.cone.spherical import polar
 from fem_flow.maps.elastic.composite_bound import _meeting
 
@@ -107,7 +107,9 @@ def test_the_seam_bounds_the_distance_to_the_continuous_cone_map():
     central = np.linalg.solve(cone._sphere.corners[triangles].swapaxes(1, 2), directions[..., None])[..., 0]
     central /= central.sum(axis=1, keepdims=True)
     cone._shift.carry(triangles, central)
-    gaps = np.linalg.norm(place(cone._surface, triangles, central) - cone.forward(cone.radius * directions), axis=1)
+    gaps = np.linalg.norm(
+        interpolate(cone._surface, triangles, central) - cone.forward(cone.radius * directions), axis=1
+    )
     assert cone.seam / 30 < gaps.max() <= cone.seam
 
 

@@ -10,11 +10,11 @@ from motions import ELL, SQUARE, circle, sphere
 import fem_flow as ff
 from fem_flow.core.errors import InputError, ShapeError
 from fem_flow.core.user_functions import central_differences
-from fem_flow.geometry.bodies.probes import probe_points
+from fem_flow.geometry.probes import probe_points
 
 
 def assert_sound(g):
-    x, size = 0.999 * probe_points(g.reference, 1000), g.domain.frame.scale
+    x, size = 0.999 * probe_points(g.reference, 1000), g.domain.inner_frame.scale
     y, jacobians = g(x), g.jacobian(x)
     assert g.domain.contains(y).all()
     np.testing.assert_allclose(g.inverse(y), x, atol=1e-8 * size)
@@ -35,7 +35,7 @@ def test_a_spiky_solid_is_mapped_evenly():
     domain = ff.Domain((vertices * np.random.default_rng(0).uniform(0.6, 1, (len(vertices), 1)) + 5, faces))
     g = ff.star_map(domain)
     assert_sound(g)
-    centroid = domain.frame.to_user(domain.simplices.centroid[None])[0]
+    centroid = domain.inner_frame.to_user(domain.inner_simplices.centroid[None])[0]
     np.testing.assert_allclose(g(probe_points(g.reference, 100_000)).mean(axis=0), centroid, atol=4e-3)
 
 

@@ -29,7 +29,7 @@ def test_a_mild_motion_keeps_one_mesh_on_the_given_boundary():
         return turned(ELL, t) + np.array([3 * t, 0])
 
     path = follow(ring)
-    assert len(path.stages) == 1
+    assert len(path.inner_segments) == 1
     np.testing.assert_array_equal(path.times, np.arange(9) / 8)
     assert max(gap(mesh, ring(t)) for t, mesh in zip(path.times, path.meshes, strict=True)) < 1e-12
     assert path.domain.contains(ring(1)).all()
@@ -38,18 +38,18 @@ def test_a_mild_motion_keeps_one_mesh_on_the_given_boundary():
 
 def test_a_strong_motion_is_remeshed_on_the_same_boundary_and_volume():
     path = follow(swirl)
-    assert len(path.stages) > 1
+    assert len(path.inner_segments) > 1
     assert set(np.arange(9) / 8) <= set(path.times)
     np.testing.assert_allclose([mesh.volume for mesh in path.meshes], path.reference.volume, rtol=1e-12)
     assert min(mesh.quality.min() for mesh in path.meshes) > 0.1
-    for before, after in zip(path.stages, path.stages[1:], strict=False):
+    for before, after in zip(path.inner_segments, path.inner_segments[1:], strict=False):
         assert before.times[-1] == after.times[0]
         assert covered(before.mesh(-1)).symmetric_difference(covered(after.mesh(0))).area < 1e-12
 
 
 def test_a_fast_turn_gets_more_steps_and_no_new_mesh():
     path = follow(lambda t: turned(ELL, 2 * np.pi * t), steps=2)
-    assert len(path.stages) == 1
+    assert len(path.inner_segments) == 1
     assert len(path.times) > 22
 
 

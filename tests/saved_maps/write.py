@@ -29,7 +29,7 @@ maps = {
     "elastic-solid": ff.elastic_map(solid, 100),
     "smooth": ff.potential_map(squeeze, order=2),
     "star": ff.star_map(ell),
-    "density": ff.density_map(ff.Domain(ell.mesh(40)), lambda p: 3 + p[:, 0], tolerance=0.1),
+    "density": ff.density_map(ff.Domain(ell.inner_mesh(40)), lambda p: 3 + p[:, 0], tolerance=0.1),
 }
 field.unlink()
 expected = {}

@@ -18,11 +18,11 @@ class Identity(ff.Map):
     """With whatever constants a test gives it."""
 
     kind = "identity"
-    lipschitz = 1.0
+    lipschitz, inverse_lipschitz, seam, one_to_one = 1.0, None, 0.0, True
     _forward = _inverse = _jacobian = _to_arrays = _from_arrays = None
 
     def __init__(self, body, **constants):
-        vars(self).update({"reference": body, "domain": body, "one_to_one": True} | constants)
+        vars(self).update({"reference": body, "domain": body} | constants)
 
 
 def test_the_unit_square_by_hand():

@@ -16,7 +16,7 @@ KRYLOV_STEPS = 600
 
 def inner_polygon(domain):
     """A connected planar Domain as a shapely polygon of unit area."""
-    vertices, edges = domain.boundary
+    vertices, edges = domain.inner_boundary
     return shapely.build_area(shapely.multilinestrings(vertices[edges]))
 
 

@@ -66,7 +66,7 @@ class Recipe:
 
     def __call__(self, number: int, domain: Domain) -> list[Any]:
         """For each part of a feature, its map as a file's bytes with the figures for the index, or else its error."""
-        from fem_flow.geometry.domain.cell_counts import cells_of_parts
+        from fem_flow.geometry.domain.domain import cells_of_parts
 
         results: list[Any] = []
         for part, cells in zip(domain.parts, cells_of_parts(domain, self.cells), strict=True):
@@ -77,7 +77,7 @@ class Recipe:
                 continue
             with TemporaryDirectory() as folder:
                 g.save(file := Path(folder, "map.npz"))
-                results.append((file.read_bytes(), [part.volume, len(g.mesh.cells), g.lipschitz]))
+                results.append((file.read_bytes(), [part.volume, len(g.inner_mesh.cells), g.lipschitz]))
         return results
 
 
@@ -128,8 +128,8 @@ def _reference_line(body: Any) -> str:
 def _map_each(recipe: Recipe, shape: Path, output: Path, choices: dict[str, Any]) -> None:
     with showing_progress(choices["quiet"]):
         from fem_flow.cli.each import Batch
-        from fem_flow.io.write.csv_text import csv_row
         from fem_flow.io.write.folder import output_folder
+        from fem_flow.io.write.points import csv_row
 
         batch = Batch.of(shape, choices)
         with output_folder(output, [INDEX], inputs=[shape]) as drafts, (drafts / INDEX).open("wb") as index:

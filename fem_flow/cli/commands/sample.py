@@ -12,13 +12,12 @@ import click
 from fem_flow.cli import options
 from fem_flow.cli.options import PATH, Count, refuse
 from fem_flow.cli.progress import showing_progress
-from fem_flow.core.arguments import MAX_POINTS
+from fem_flow.core.arguments import MAX_POINTS, METHODS
 
 if TYPE_CHECKING:
     from fem_flow.core.arrays import Floats
     from fem_flow.geometry.domain.domain import Domain
 
-METHODS = ("uniform", "sobol", "halton", "blue-noise")
 POINTS_AHEAD = 2_000_000  # that each worker of --each may have ready
 
 

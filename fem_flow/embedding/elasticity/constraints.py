@@ -10,7 +10,7 @@ from fem_flow.geometry.mesh.topology import Topology
 
 
 @dataclass(frozen=True, eq=False)
-class Walls:
+class BoundaryConstraint:
     """No walls at all. `held` lists the vertices that walls hold."""
 
     held: Ints
@@ -37,11 +37,11 @@ class Walls:
         return points + step
 
 
-NO_WALLS = Walls(np.empty(0, int))
+UNCONSTRAINED = BoundaryConstraint(np.empty(0, int))
 
 
 @dataclass(frozen=True, eq=False)
-class Sphere(Walls):
+class Sphere(BoundaryConstraint):
     """The boundary slides on a sphere about the origin."""
 
     def normals(self, points: Floats) -> Floats:
@@ -61,7 +61,7 @@ class Sphere(Walls):
 
 
 @dataclass(frozen=True, eq=False)
-class Spokes(Walls):
+class Spokes(BoundaryConstraint):
     """For a fan of cells: the last vertex stays at the origin, and all the others slide on a sphere about it."""
 
     @classmethod
@@ -76,7 +76,7 @@ class Spokes(Walls):
 
 
 @dataclass(frozen=True, eq=False)
-class Rectangle(Walls):
+class Rectangle(BoundaryConstraint):
     """The boundary slides on the sides of a rectangle about the origin, of fixed area but free proportions."""
 
     def normals(self, points: Floats) -> Floats:
@@ -91,7 +91,7 @@ class Rectangle(Walls):
 
 
 @dataclass(frozen=True, eq=False)
-class Pins(Walls):
+class Pins(BoundaryConstraint):
     """The boundary stays where it is."""
 
     slide = False

@@ -11,10 +11,10 @@ import numpy as np
 from fem_flow.core.arrays import Floats, Ints
 from fem_flow.core.errors import ConvergenceError
 from fem_flow.core.progress import report
-from fem_flow.embedding.elasticity.constraints import Sphere, Walls
+from fem_flow.embedding.elasticity.constraints import BoundaryConstraint, Sphere
 from fem_flow.embedding.elasticity.energy import Elasticity, Strain
 from fem_flow.embedding.elasticity.newton import Newton
-from fem_flow.embedding.elasticity.tension import Skin, Tension
+from fem_flow.embedding.elasticity.tension import BoundaryFacets, Tension
 from fem_flow.geometry.mesh.mesh import Mesh
 from fem_flow.geometry.mesh.refine import with_midpoints
 
@@ -25,7 +25,7 @@ class Embedding:
 
     mesh: Mesh
     points: Floats
-    walls: type[Walls]
+    walls: type[BoundaryConstraint]
 
     @cached_property
     def strain(self) -> Strain:
@@ -40,7 +40,7 @@ class Embedding:
         energy = Elasticity.of(self.mesh)
         if self.walls is Sphere and self.mesh.dim == 3:
             # Tilted facets stretch the cone map, and one that turned over would fold it.
-            energy = replace(energy, tension=Tension(Skin(self.mesh, energy.pattern), tilt=4.0, power=8.0))
+            energy = replace(energy, tension=Tension(BoundaryFacets(self.mesh, energy.pattern), tilt=4.0, power=8.0))
         return energy, Newton(self.mesh, energy.pattern, self.walls.around(self.mesh.topology))
 
     @property

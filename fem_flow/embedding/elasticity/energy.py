@@ -60,7 +60,7 @@ class Strain:
         return np.exp(self.logs.mean(axis=0) - self.logs.min(axis=0))
 
 
-class Term(Protocol):
+class EnergyTerm(Protocol):
     """A further energy of the vertices' positions, with its derivatives in the form that `Elasticity` gives them."""
 
     def value(self, points: Floats) -> float: ...
@@ -81,7 +81,7 @@ class Elasticity:
     shear: float = 1.0
     bulk: float = 1.0
     bias: Floats | float = 0.0
-    tension: Term | None = None
+    tension: EnergyTerm | None = None
 
     @classmethod
     def of(cls, rest: Mesh) -> Elasticity:

@@ -7,12 +7,12 @@ from scipy import sparse
 
 from fem_flow.core.arrays import Floats
 from fem_flow.core.errors import ConvergenceError
-from fem_flow.embedding.elasticity.constraints import Walls
+from fem_flow.embedding.elasticity.constraints import BoundaryConstraint
 from fem_flow.embedding.elasticity.energy import Elasticity, Strain
 from fem_flow.fem.assembly import Pattern
 from fem_flow.fem.solver import Cholesky
 from fem_flow.geometry.mesh.mesh import Mesh
-from fem_flow.paths.frames import safe_share
+from fem_flow.geometry.mesh.motion import safe_share
 
 Solve = Callable[[Floats], Floats]
 
@@ -20,7 +20,7 @@ Solve = Callable[[Floats], Floats]
 class Newton:
     """Steps for one mesh and one set of walls, under any energy."""
 
-    def __init__(self, rest: Mesh, pattern: Pattern, walls: Walls) -> None:
+    def __init__(self, rest: Mesh, pattern: Pattern, walls: BoundaryConstraint) -> None:
         self.rest, self.pattern, self.walls = rest, pattern, walls
         rows = np.repeat(np.arange(pattern.size), np.diff(pattern.starts))
         self._diagonal = np.flatnonzero(rows == pattern.columns)

@@ -14,7 +14,7 @@ from fem_flow.geometry.mesh.topology import FACE_CORNERS
 SPHERE_RATIO = (36 * np.pi) ** (1 / 3)  # area / volume^(2/3)
 
 
-class Skin:
+class BoundaryFacets:
     """The boundary facets of a mesh, and where their matrices go in its pattern."""
 
     def __init__(self, rest: Mesh, pattern: Pattern) -> None:
@@ -62,7 +62,7 @@ class Tension:
     - `radial` × the mean square of the vertices' distance from the sphere of unit volume.
     """
 
-    skin: Skin
+    skin: BoundaryFacets
     area: float = 0.0
     tilt: float = 0.0
     softness: float = 0.0

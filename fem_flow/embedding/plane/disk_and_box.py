@@ -12,8 +12,8 @@ from fem_flow.embedding.elasticity.energy import Strain
 from fem_flow.embedding.plane.tutte import convex_combination
 from fem_flow.geometry.mesh.cut import boundary_loop, slit_holes
 from fem_flow.geometry.mesh.mesh import Mesh
-from fem_flow.geometry.mesh.refine import thickened
-from fem_flow.paths.frames import nearest_rotation
+from fem_flow.geometry.mesh.motion import nearest_rotation
+from fem_flow.geometry.mesh.refine import without_boundary_chords
 
 # Exponents (q, k) of the energy. The gentle ones undo the start's crushed cells in few steps.
 SCHEDULE = ((0.5, 0.5), (1.0, 1.5), (2.0, 3.0))
@@ -22,7 +22,7 @@ STALLED_ABOVE = 200.0  # a stretch that may be the start's fault
 
 def in_disk(mesh: Mesh) -> Embedding:
     """A connected mesh, cut open at its holes, in the disk of the same area."""
-    mesh = thickened(slit_holes(mesh))
+    mesh = without_boundary_chords(slit_holes(mesh))
     loop = boundary_loop(mesh.topology)
     by_size = np.zeros(len(mesh.points))
     by_size[mesh.topology.boundary[:, 1]] = np.sqrt(mesh.volumes[np.flatnonzero(mesh.topology.twins < 0) // 3])

@@ -10,11 +10,15 @@ from scipy.sparse import csgraph
 
 from fem_flow.core.arrays import Floats, Ints
 from fem_flow.core.errors import ConvergenceError
-from fem_flow.geometry.mesh.cut import cut, graph
+from fem_flow.core.graphs import graph
+from fem_flow.core.matrices import determinants
+from fem_flow.geometry.mesh.cut import boundary_loop, cut
 from fem_flow.geometry.mesh.mesh import Mesh
-from fem_flow.paths.frames import aligned, safe_share
+from fem_flow.geometry.mesh.motion import aligned, safe_share
+from fem_flow.geometry.mesh.topology import Topology
 
 MAX_FRAMES = 5_000
+QUARTERS = np.linspace(0, 1, 5)
 
 
 class TreeLayout:
@@ -85,3 +89,21 @@ def _rooted(tree: object, root: int, weights: Floats) -> tuple[Ints, Ints, Float
     for cell in order[:0:-1]:
         branch[parents[cell]] += branch[cell]
     return order, parents, branch
+
+
+def square_fans(star: Mesh) -> tuple[Mesh, Mesh]:
+    """The square about the origin, and the outline of this mesh, as two positions of one fan about the origin."""
+    loop = boundary_loop(star.topology)
+    ring = star.points[np.append(loop, loop[0])]
+    swept = np.append(0, determinants(np.stack([ring[:-1], ring[1:]], axis=1)).cumsum())
+    swept /= swept[-1]
+    nearest = abs(swept[:, None] - QUARTERS).argmin(axis=0)
+    coincide = abs(swept[nearest] - QUARTERS) < 1e-13  # a corner beside a vertex would leave a flat triangle
+    swept[nearest[coincide]] = QUARTERS[coincide]
+    shares = np.union1d(swept, QUARTERS)[:-1]
+    corners = np.array([1 - 1j, 1 + 1j, -1 + 1j, -1 - 1j, 1 - 1j]) * np.sqrt(star.volume) / 2
+    rim = np.arange(len(shares))
+    topology = Topology(np.column_stack([np.full_like(rim, len(rim)), rim, np.roll(rim, -1)]))
+    curves = (QUARTERS, corners), (swept, ring @ [1, 1j])
+    square, polygon = (np.append(np.interp(shares, *curve), 0) for curve in curves)
+    return Mesh(square.view(float).reshape(-1, 2), topology), Mesh(polygon.view(float).reshape(-1, 2), topology)

@@ -11,15 +11,15 @@ import numpy as np
 from fem_flow.core.arrays import Floats
 from fem_flow.core.errors import ConvergenceError
 from fem_flow.core.progress import report
-from fem_flow.embedding.elasticity.constraints import NO_WALLS, Sphere
+from fem_flow.embedding.elasticity.constraints import UNCONSTRAINED, Sphere
 from fem_flow.embedding.elasticity.embedding import Embedding
 from fem_flow.embedding.elasticity.energy import Elasticity, Strain
 from fem_flow.embedding.elasticity.newton import Newton
-from fem_flow.embedding.elasticity.tension import Shape, Skin, Tension
+from fem_flow.embedding.elasticity.tension import BoundaryFacets, Shape, Tension
 from fem_flow.embedding.solid.unfolding import Flattening, Spreading
 from fem_flow.geometry.mesh.mesh import Mesh
-from fem_flow.geometry.mesh.refine import thickened
-from fem_flow.paths.frames import safe_share
+from fem_flow.geometry.mesh.motion import safe_share
+from fem_flow.geometry.mesh.refine import without_boundary_chords
 
 MAX_STEPS = 80
 UNFOLDING_STEPS = 15
@@ -30,13 +30,13 @@ OPENINGS = (None, partial(Flattening.added_to, strength=0.3), partial(Spreading.
 
 
 def in_ball(mesh: Mesh) -> Embedding:
-    mesh, frames = rounded(mesh)
+    mesh, frames = round_to_ball(mesh)
     return Embedding(mesh, frames[0], Sphere)
 
 
-def rounded(mesh: Mesh) -> tuple[Mesh, list[Floats]]:
-    """The mesh thickened, and its positions from one inscribed in a sphere back to its own."""
-    mesh = thickened(mesh)
+def round_to_ball(mesh: Mesh) -> tuple[Mesh, list[Floats]]:
+    """The mesh without_boundary_chords, and its positions from one inscribed in a sphere back to its own."""
+    mesh = without_boundary_chords(mesh)
     energy = Elasticity.of(mesh).stiffened(2, 3)
     best, least = None, np.inf
     for opening in OPENINGS:
@@ -57,7 +57,7 @@ def rounded(mesh: Mesh) -> tuple[Mesh, list[Floats]]:
 def _unfolded(energy: Elasticity) -> list[Floats]:
     """Positions from the mesh's own towards the least of this energy."""
     mesh = energy.rest
-    newton, frames = Newton(mesh, energy.pattern, NO_WALLS), [mesh.points]
+    newton, frames = Newton(mesh, energy.pattern, UNCONSTRAINED), [mesh.points]
     for step in range(UNFOLDING_STEPS):
         report("Unfolding the solid", step, UNFOLDING_STEPS)
         frames.append(_centred(mesh, newton.free_step(energy, Strain.of(mesh, frames[-1]))).points)
@@ -67,7 +67,7 @@ def _unfolded(energy: Elasticity) -> list[Floats]:
 def _rounded_off(energy: Elasticity, start: list[Floats], least_volume: float) -> list[Floats] | None:
     """These positions and more, up to one inscribed in a sphere, unless a cell keeps too little of its volume."""
     mesh = energy.rest
-    newton, skin = Newton(mesh, energy.pattern, NO_WALLS), Skin(mesh, energy.pattern)
+    newton, skin = Newton(mesh, energy.pattern, UNCONSTRAINED), BoundaryFacets(mesh, energy.pattern)
     tension, frames = Tension(skin, area=0.5), start.copy()
     state = Strain.of(mesh, start[-1] - mesh.moved(start[-1]).centroid)
     for step in range(MAX_STEPS):
@@ -103,7 +103,7 @@ def _raised(tension: Tension, shape: Shape) -> Tension:
     return replace(tension, area=min(1.4 * tension.area, 60))
 
 
-def _snapped(mesh: Mesh, skin: Skin) -> Floats | None:
+def _snapped(mesh: Mesh, skin: BoundaryFacets) -> Floats | None:
     """The vertices with the boundary moved onto the sphere, if that folds neither a cell nor a facet's cone."""
     points, rim = mesh.points.copy(), mesh.topology.boundary_vertices
     radii = np.linalg.norm(points[rim], axis=1, keepdims=True)

@@ -53,7 +53,7 @@ class Ball:
 
     @property
     def volume(self) -> float:
-        return float(np.power(self.frame.scale, self.dim))
+        return float(np.power(self.inner_frame.scale, self.dim))
 
     @property
     def diameter(self) -> float:
@@ -69,12 +69,14 @@ class Ball:
         return np.array([self.center - self.radius, self.center + self.radius])
 
     @cached_property
-    def frame(self) -> Frame:
+    def inner_frame(self) -> Frame:
         return Frame(self.center, self.radius * exp(log_unit_ball_volume(self.dim) / self.dim))
 
     def contains(self, points: ArrayLike) -> Bools:
-        inner = self.frame.to_inner(as_points(points, self.dim))
-        return np.einsum("ij,ij->i", inner, inner) <= (self.radius / self.frame.scale + self.frame.slack) ** 2
+        inner = self.inner_frame.to_inner(as_points(points, self.dim))
+        return (
+            np.einsum("ij,ij->i", inner, inner) <= (self.radius / self.inner_frame.scale + self.inner_frame.slack) ** 2
+        )
 
     def from_unit_cube(self, u: ArrayLike) -> Floats:
         """Spherical coordinates, each spaced by volume: the first gives the radius and the last the longitude."""
@@ -150,7 +152,7 @@ class Box:
         return np.array([self.lower, self.upper])
 
     @cached_property
-    def frame(self) -> Frame:
+    def inner_frame(self) -> Frame:
         return Frame(frozen(self.center), exp(np.log(self.sides).mean()))
 
     def contains(self, points: ArrayLike) -> Bools:
@@ -182,7 +184,7 @@ class Polytope:
 
     A: Floats
     b: Floats
-    frame: Frame
+    inner_frame: Frame
     """Centred on the largest inscribed ball, whose diameter is the scale."""
 
     def __init__(self, A: ArrayLike, b: ArrayLike) -> None:
@@ -190,7 +192,7 @@ class Polytope:
         if len(A) != len(b):
             raise InputError(f"A has {len(A)} rows and b has {len(b)} entries; each inequality needs one of each.")
         center, radius = inscribed_ball(A, b)
-        vars(self).update(A=A, b=b, frame=Frame(frozen(center), 2 * radius))
+        vars(self).update(A=A, b=b, inner_frame=Frame(frozen(center), 2 * radius))
 
     def __reduce__(self) -> tuple:
         return Polytope, (self.A, self.b)
@@ -202,32 +204,32 @@ class Polytope:
     @property
     def center(self) -> Floats:
         """The centre of a largest inscribed ball."""
-        return self.frame.origin
+        return self.inner_frame.origin
 
     @cached_property
     def faces(self) -> tuple[Floats, Floats]:
         """Unit normals and offsets, in inner coordinates."""
         lengths = np.linalg.norm(self.A, axis=1)
         real = lengths > 0
-        offsets = (self.b - self.A @ self.center)[real] / (lengths[real] * self.frame.scale)
+        offsets = (self.b - self.A @ self.center)[real] / (lengths[real] * self.inner_frame.scale)
         return frozen(self.A[real] / lengths[real, None]), frozen(offsets)
 
     @cached_property
     def bounds(self) -> Floats:
-        return frozen(self.frame.to_user(extreme_values(*self.faces)))
+        return frozen(self.inner_frame.to_user(extreme_values(*self.faces)))
 
     @property
     def volume(self) -> float:
-        return self._measures[0] * self.frame.scale**self.dim
+        return self._measures[0] * self.inner_frame.scale**self.dim
 
     @property
     def isoperimetric_ratio(self) -> float:
         """The boundary's area over the volume."""
-        return self._measures[1] / (self._measures[0] * self.frame.scale)
+        return self._measures[1] / (self._measures[0] * self.inner_frame.scale)
 
     @cached_property
     def diameter(self) -> float:
-        return diameter_of(self._corners) * self.frame.scale
+        return diameter_of(self._corners) * self.inner_frame.scale
 
     @cached_property
     def _measures(self) -> tuple[float, float]:
@@ -250,8 +252,8 @@ class Polytope:
 
     def contains(self, points: ArrayLike) -> Bools:
         normals, offsets = self.faces
-        inner = self.frame.to_inner(as_points(points, self.dim))
-        slack = self.frame.slack + 1e-15 * abs(inner).sum(axis=1)
+        inner = self.inner_frame.to_inner(as_points(points, self.dim))
+        slack = self.inner_frame.slack + 1e-15 * abs(inner).sum(axis=1)
         with np.errstate(invalid="ignore"):
             return (normals @ inner.T - offsets[:, None]).max(axis=0) - slack <= 0
 
@@ -278,7 +280,7 @@ class Torus:
         return np.array([np.zeros(self.dim), np.ones(self.dim)])
 
     @property
-    def frame(self) -> Frame:
+    def inner_frame(self) -> Frame:
         return Frame(np.full(self.dim, 0.5), 1.0)
 
     def contains(self, points: ArrayLike) -> Bools:

@@ -28,7 +28,9 @@ def check_points(points: Floats) -> None:
     if len(points) > MAX_VERTICES:
         raise LimitError(f"The shape has {len(points):,} vertices, past the limit of {MAX_VERTICES:,}. Simplify it.")
     if len(bad := np.flatnonzero(~np.isfinite(points).all(axis=1))):
-        raise ShapeError(f"Vertex {bad[0]} is {place(points[bad[0]])}. Remove coordinates that are NaN or infinite.")
+        raise ShapeError(
+            f"Vertex {bad[0]} is {format_point(points[bad[0]])}. Remove coordinates that are NaN or infinite."
+        )
     if abs(points).max() > LARGEST_COORDINATE or 0 < np.ptp(points, axis=0).max() < LEAST_EXTENT:
         raise LimitError(f"Lengths must lie between {LEAST_EXTENT:g} and {LARGEST_COORDINATE:g}. Change the units.")
 
@@ -38,6 +40,6 @@ def frame_round(points: Floats) -> Frame:
     return Frame((points.min(axis=0) + points.max(axis=0)) / 2, 1.0)
 
 
-def place(point: Floats, digits: int = 10) -> str:
+def format_point(point: Floats, digits: int = 10) -> str:
     """A point as a message gives it."""
     return f"({', '.join(f'{x:.{digits}g}' for x in point + 0.0)})"

@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from fem_flow.core.arrays import Floats
+from fem_flow.geometry.mesh.mesh import Mesh
 
 if TYPE_CHECKING:
     from fem_flow.geometry.globe.projection import Projection
 
+ZERO = 1e-14  # round-off that would put a vertex beside an axis, across which data such as a polar angle jump
 _RUN = 512  # points that are shifted as one row
 
 
@@ -48,6 +50,14 @@ class Frame:
         self._shift(plane, np.add)
         return self.projection.to_degrees(plane) if self.projection else plane
 
+    def user_mesh(self, inner: Mesh) -> Mesh:
+        """An inner mesh, in the user's coordinates."""
+        points = inner.points * self.scale + self.origin
+        points[abs(points) < ZERO * self.scale] = 0
+        if self.projection is None:
+            return inner.moved(points)
+        return LonLatMesh(self.projection.to_degrees(points), inner.topology, inner, self)
+
     def to_arrays(self) -> dict[str, Any]:
         arrays = {"origin": self.origin, "scale": np.array(self.scale), "margin": np.array(self.margin)}
         return arrays | ({"projection": self.projection.to_arrays()} if self.projection else {})
@@ -72,3 +82,15 @@ class Frame:
         rows, rest = flat[:whole].reshape(-1, self._origins.size), flat[whole:]
         operation(rows, self._origins, out=rows)
         operation(rest, self._origins[: rest.size], out=rest)
+
+
+@dataclass(frozen=True, eq=False)
+class LonLatMesh(Mesh):
+    """Its `points` are in degrees and its `volumes` in square metres. Problems on it are solved on the ground."""
+
+    inner_mesh: Mesh = field(repr=False)
+    inner_frame: Frame = field(repr=False)
+
+    @cached_property
+    def volumes(self) -> Floats:
+        return self.inner_mesh.volumes * self.inner_frame.scale**2

@@ -22,9 +22,7 @@ def inscribed_ball(A: Floats, b: Floats) -> tuple[Floats, float]:
     center, scale = np.zeros(dim), float(np.median(abs(offsets))) or float(abs(offsets).max()) or 1.0
     # The solver's tolerances are absolute, so zoom in until the ball is of about unit size.
     for _ in range(6):
-        rows = np.column_stack([normals, np.ones(len(normals))])
-        best = _minimum(-np.eye(dim + 1)[-1], rows, (offsets - normals @ center) / scale)
-        center = center + scale * best[:-1]
+        center = center + scale * chebyshev_centre(normals, (offsets - normals @ center) / scale)[0]
         radius = float((offsets - normals @ center).min())
         noise = 64 * float(np.spacing(abs(center).max()))
         if abs(radius) > max(1e-3 * scale, noise):
@@ -35,6 +33,13 @@ def inscribed_ball(A: Floats, b: Floats) -> tuple[Floats, float]:
     if not _surround_the_origin(normals):
         raise ShapeError(_UNBOUNDED)
     return center, radius
+
+
+def chebyshev_centre(normals: Floats, offsets: Floats) -> tuple[Floats, float]:
+    """The x and the largest r with n·x + r ≤ b. If the set is empty, r comes out negative."""
+    rows = np.column_stack([normals, np.ones(len(normals))])
+    best = _minimum(-np.eye(rows.shape[1])[-1], rows, offsets)
+    return best[:-1], float(best[-1])
 
 
 def farthest_corner(normals: Floats, offsets: Floats, direction: Floats) -> Floats:

@@ -6,12 +6,11 @@ from dataclasses import dataclass, replace
 from math import factorial
 
 import numpy as np
-from scipy import sparse
-from scipy.sparse import csgraph
 from scipy.spatial import KDTree
 
 from fem_flow.core.arrays import Bools, Floats, Ints
-from fem_flow.geometry.mesh.mesh import determinants
+from fem_flow.core.graphs import components
+from fem_flow.core.matrices import determinants
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,12 +58,6 @@ def compacted(vertices: Floats, facets: Ints) -> tuple[Floats, Ints]:
     """Without the vertices that no facet uses."""
     used, renumbered = np.unique(facets, return_inverse=True)
     return vertices[used], renumbered.reshape(facets.shape)
-
-
-def components(count: int, pairs: Ints) -> Ints:
-    """The connected component of each of `count` nodes, of which `pairs` are linked."""
-    graph = sparse.coo_array((np.ones(len(pairs), bool), tuple(pairs.T)), shape=(count, count))
-    return csgraph.connected_components(graph, directed=False)[1].astype(np.int64)
 
 
 def representatives(vertices: Floats, tolerance: float) -> Ints:

@@ -7,6 +7,7 @@ import shapely
 
 from fem_flow.core.arrays import Floats, Ints
 from fem_flow.core.errors import ShapeError
+from fem_flow.core.matrices import determinants
 from fem_flow.geometry.boundary.boundary import Boundary, compacted, representatives, split_edges
 from fem_flow.geometry.boundary.rings import (
     Geometries,
@@ -18,7 +19,6 @@ from fem_flow.geometry.boundary.rings import (
     polygons_in,
     projections,
 )
-from fem_flow.geometry.mesh.mesh import determinants
 
 NEGLIGIBLE_AREA = 1e-3  # the share of a ring's area that loops made by crossing itself may have
 RESOLUTION = 1e-10  # features finer than this share of √area are closed up

@@ -7,8 +7,9 @@ from scipy.spatial import KDTree
 
 from fem_flow.core.arrays import Floats, Ints
 from fem_flow.core.errors import ShapeError
+from fem_flow.core.graphs import components
 from fem_flow.geometry.boundary import rings
-from fem_flow.geometry.boundary.boundary import Boundary, compacted, components, copies, representatives, shell_volumes
+from fem_flow.geometry.boundary.boundary import Boundary, compacted, copies, representatives, shell_volumes
 from fem_flow.geometry.boundary.crossings import first_crossing
 from fem_flow.geometry.boundary.repair_polygons import Place
 from fem_flow.geometry.boundary.surfaces import (

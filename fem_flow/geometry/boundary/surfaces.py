@@ -3,8 +3,9 @@
 import numpy as np
 
 from fem_flow.core.arrays import Bools, Floats, Ints
-from fem_flow.geometry.boundary.boundary import Boundary, components, ranks, shell_volumes
-from fem_flow.geometry.mesh.mesh import determinants
+from fem_flow.core.graphs import components
+from fem_flow.core.matrices import determinants
+from fem_flow.geometry.boundary.boundary import Boundary, ranks, shell_volumes
 
 
 def half_edges(faces: Ints) -> Ints:

@@ -21,7 +21,7 @@ CORNERS = {"triangle": 3, "quad": 4, "polygon": None}
 VTK_GRID_CELLS = {"pixel": ("quad", [0, 1, 3, 2]), "voxel": ("hexahedron", [0, 1, 3, 2, 4, 5, 7, 6])}
 
 
-def simplices_of(points: Floats, blocks: Iterable[tuple[str, Ints]]) -> Ints:
+def to_simplices(points: Floats, blocks: Iterable[tuple[str, Ints]]) -> Ints:
     """The tetrahedra of the solid cells or, if there are none, the triangles of the flat ones."""
     solid, flat = [], []
     for name, cells in blocks:

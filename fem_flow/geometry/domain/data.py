@@ -7,31 +7,32 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from fem_flow.core.graphs import components
 from fem_flow.geometry.bodies.frame import Frame
-from fem_flow.geometry.boundary.boundary import Boundary, components
+from fem_flow.geometry.boundary.boundary import Boundary
 from fem_flow.geometry.mesh.mesh import Mesh
 from fem_flow.geometry.mesh.topology import Topology
 
 if TYPE_CHECKING:
-    from fem_flow.geometry.globe.lon_lat import Ground
+    from fem_flow.geometry.globe.lon_lat import LonLatRegion
 
 
 @dataclass(frozen=True, eq=False)
-class Layout:
+class DomainData:
     """A `boundary` in the inner coordinates of `frame`, with the `mesh` or the lon/lat `ground` that it came from."""
 
     frame: Frame
     boundary: Boundary
     mesh: Mesh | None = None
-    ground: Ground | None = None
+    ground: LonLatRegion | None = None
     repairs: tuple[str, ...] = ()
 
     @classmethod
-    def of_ground(cls, ground: Ground) -> Layout:
+    def of_ground(cls, ground: LonLatRegion) -> DomainData:
         boundary, projection, margin = ground.flattened()
         return cls(Frame(np.zeros(2), 1.0, projection, margin), boundary, ground=ground).normalised()
 
-    def normalised(self) -> Layout:
+    def normalised(self) -> DomainData:
         """The same region, in the frame that centres it and gives it unit volume."""
         frame, vertices = self.frame, self.boundary.vertices
         origin = frame.origin + frame.scale * (vertices.min(axis=0) + vertices.max(axis=0)) / 2
@@ -44,14 +45,14 @@ class Layout:
             mesh=self.mesh and self.mesh.moved((self.mesh.points - shift) / ratio),
         )
 
-    def parts(self) -> list[Layout]:
+    def parts(self) -> list[DomainData]:
         """The connected parts, each in a frame of its own."""
         if self.boundary.part_count == 1:
             return [self]
         if self.ground and len(grounds := self.ground.parts()) > 1:
-            return [part for ground in grounds for part in Layout.of_ground(ground).parts()]
+            return [part for ground in grounds for part in DomainData.of_ground(ground).parts()]
         boundaries = [self.boundary.part(k) for k in range(self.boundary.part_count)]
-        return [Layout(self.frame, part, self._mesh_within(part)).normalised() for part in boundaries]
+        return [DomainData(self.frame, part, self._mesh_within(part)).normalised() for part in boundaries]
 
     def to_arrays(self) -> dict[str, Any]:
         arrays = {"frame": self.frame.to_arrays(), "boundary": asdict(self.boundary)}
@@ -62,14 +63,14 @@ class Layout:
         return arrays | {"repairs": np.array(self.repairs, dtype=str)}
 
     @classmethod
-    def from_arrays(cls, arrays: dict[str, Any]) -> Layout:
+    def from_arrays(cls, arrays: dict[str, Any]) -> DomainData:
         frame, mesh, ground = Frame.from_arrays(arrays["frame"]), None, None
         if "mesh" in arrays:
             mesh = Mesh(arrays["mesh"]["points"], Topology(arrays["mesh"]["cells"]))
         if frame.projection and "ground" in arrays:
-            from fem_flow.geometry.globe.lon_lat import Ground
+            from fem_flow.geometry.globe.lon_lat import LonLatRegion
 
-            ground = Ground(Boundary(**arrays["ground"]), frame.projection.west, frame.projection.ellipsoid)
+            ground = LonLatRegion(Boundary(**arrays["ground"]), frame.projection.west, frame.projection.ellipsoid)
         return cls(frame, Boundary(**arrays["boundary"]), mesh, ground, tuple(map(str, arrays.get("repairs", ()))))
 
     def _mesh_within(self, part: Boundary) -> Mesh | None:

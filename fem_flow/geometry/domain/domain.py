@@ -11,18 +11,20 @@ from numpy.typing import ArrayLike
 
 from fem_flow.core.arguments import MAX_CELLS, checked_count
 from fem_flow.core.arrays import Bools, Floats, Ints, as_points, frozen
-from fem_flow.core.errors import InputError
+from fem_flow.core.errors import InputError, ShapeError
 from fem_flow.core.threads import in_chunks
 from fem_flow.geometry.bodies.frame import Frame
 from fem_flow.geometry.boundary import surfaces
-from fem_flow.geometry.domain.data import Layout
-from fem_flow.geometry.domain.from_shape import layout_of
+from fem_flow.geometry.domain.data import DomainData
+from fem_flow.geometry.domain.from_shape import data_of
 from fem_flow.geometry.globe.ellipsoid import WGS84, Ellipsoid
 from fem_flow.geometry.mesh.mesh import Mesh
 from fem_flow.geometry.meshing import generate
+from fem_flow.geometry.meshing.plane import DEFAULT_CELLS
 
 if TYPE_CHECKING:
     from fem_flow.geometry.boundary.membership import Region
+LEAST_CELLS = 200
 
 
 class Domain:
@@ -32,86 +34,86 @@ class Domain:
     trimesh, meshio or scikit-fem. With `geographic`, its coordinates are degrees of longitude and latitude on WGS 84,
     or on the ellipsoid given; lengths are then in metres.
 
-    `boundary`, `simplices` and `mesh()` are in the inner coordinates of `frame`, where the domain has unit volume.
+    Members named `inner_…` are for the package itself, in coordinates where the domain has unit volume.
     """
 
-    _layout: Layout
+    _data: DomainData
     _meshes: dict[int | None, Mesh]
 
     def __init__(self, shape: Any, geographic: bool | Ellipsoid = False) -> None:
         if isinstance(shape, Domain):
             if geographic and not shape.geographic:
                 raise InputError("This Domain is flat already. Pass geographic=True with the shape that it came from.")
-            shape = shape._layout
+            shape = shape._data
         ellipsoid = geographic if isinstance(geographic, Ellipsoid) else WGS84 if geographic else None
-        layout = shape if isinstance(shape, Layout) else layout_of(shape, ellipsoid)
-        vars(self).update(_layout=layout, _meshes={None: layout.mesh} if layout.mesh else {})
+        data = shape if isinstance(shape, DomainData) else data_of(shape, ellipsoid)
+        vars(self).update(_data=data, _meshes={None: data.mesh} if data.mesh else {})
 
     @property
-    def frame(self) -> Frame:
-        return self._layout.frame
+    def inner_frame(self) -> Frame:
+        return self._data.frame
 
     @property
     def dim(self) -> int:
-        return self._layout.boundary.dim
+        return self._data.boundary.dim
 
     @property
     def volume(self) -> float:
         """The area, in the plane. For longitude and latitude, the ground area in square metres."""
-        return self.frame.scale**self.dim
+        return self.inner_frame.scale**self.dim
 
     @cached_property
     def bounds(self) -> Floats:
         """(2, dim): the lower and the upper corner of the bounding box."""
-        ground = self._layout.ground
-        vertices = ground.boundary.vertices if ground else self.frame.to_user(self._layout.boundary.vertices)
+        ground = self._data.ground
+        vertices = ground.boundary.vertices if ground else self.inner_frame.to_user(self._data.boundary.vertices)
         return frozen(np.array([vertices.min(axis=0), vertices.max(axis=0)]))
 
     @property
     def geographic(self) -> bool:
-        return self.frame.projection is not None
+        return self.inner_frame.projection is not None
 
     @property
     def repairs(self) -> tuple[str, ...]:
         """A sentence for each change that was made to the shape, beyond round-off."""
-        return self._layout.repairs
+        return self._data.repairs
 
     @property
     def holes(self) -> int:
         """The number of holes in the plane, or of cavities in a solid."""
-        return len(self._layout.boundary.owners) - self._layout.boundary.part_count
+        return len(self._data.boundary.owners) - self._data.boundary.part_count
 
     @cached_property
     def genus(self) -> int:
         """The number of a solid's handles. It is 0 in the plane."""
-        return surfaces.genus(self._layout.boundary) if self.dim == 3 else 0
+        return surfaces.genus(self._data.boundary) if self.dim == 3 else 0
 
     @property
     def is_ball(self) -> bool:
         """Whether the domain is connected and has no hole, cavity or handle."""
-        return len(self._layout.boundary.owners) == 1 and self.genus == 0
+        return len(self._data.boundary.owners) == 1 and self.genus == 0
 
     @property
     def parts(self) -> tuple[Domain, ...]:
         """The connected parts, the largest first. Parts that meet only at points, or along edges, are separate."""
-        return (self,) if self._layout.boundary.part_count == 1 else self._parts
+        return (self,) if self._data.boundary.part_count == 1 else self._parts
 
     @property
-    def boundary(self) -> tuple[Floats, Ints]:
+    def inner_boundary(self) -> tuple[Floats, Ints]:
         """Vertices, and the outward edges or triangles on them."""
-        return frozen(self._layout.boundary.vertices), frozen(self._layout.boundary.facets)
+        return frozen(self._data.boundary.vertices), frozen(self._data.boundary.facets)
 
     @cached_property
-    def simplices(self) -> Mesh:
+    def inner_simplices(self) -> Mesh:
         """The cheapest exact decomposition into triangles or tetrahedra, whatever their shape."""
-        return self._layout.mesh or generate.decomposed(self._layout.boundary)
+        return self._data.mesh or generate.decomposed(self._data.boundary)
 
     @cached_property
-    def region(self) -> Region:
+    def inner_region(self) -> Region:
         """The test of membership for inner points."""
         from fem_flow.geometry.boundary.membership import Region  # reading a shape needs no numba
 
-        frame, boundary = self.frame, self._layout.boundary
+        frame, boundary = self.inner_frame, self._data.boundary
         return Region(boundary.vertices, boundary.facets, replace(frame, margin=0.0).slack)
 
     def mesh(self, cells: int | None = None) -> Mesh:
@@ -119,36 +121,39 @@ class Domain:
 
         The default is 2,000 in the plane and 4,000 in space. A domain that was made from a mesh gives that mesh.
         """
+        return self.inner_frame.user_mesh(self.inner_mesh(cells))
+
+    def inner_mesh(self, cells: int | None = None) -> Mesh:
         if cells is not None:
             cells = checked_count("cells", cells, MAX_CELLS)
         if cells not in self._meshes:
-            self._meshes[cells] = generate.mesh_by_count(self._layout.boundary, cells)
+            self._meshes[cells] = generate.mesh_by_count(self._data.boundary, cells)
         return self._meshes[cells]
 
     def contains(self, points: ArrayLike) -> Bools:
         """For each point, whether it is inside, or on the boundary to round-off."""
         given = as_points(points, self.dim)
-        if self._layout.ground:
-            return self._layout.ground.contains(given)
-        region, inside = self.region, np.empty(len(given), bool)
+        if self._data.ground:
+            return self._data.ground.contains(given)
+        region, inside = self.inner_region, np.empty(len(given), bool)
         region.contains(given[:0])  # builds its tables once, before the threads start
 
         def test(rows: slice) -> None:
-            inside[rows] = region.contains(self.frame.to_inner(given[rows]))
+            inside[rows] = region.contains(self.inner_frame.to_inner(given[rows]))
 
         in_chunks(test, len(given), 2**16)
         return inside
 
     def to_arrays(self) -> dict[str, Any]:
-        return self._layout.to_arrays()
+        return self._data.to_arrays()
 
     @classmethod
     def from_arrays(cls, arrays: dict[str, Any]) -> Domain:
-        return cls(Layout.from_arrays(arrays))
+        return cls(DomainData.from_arrays(arrays))
 
     @cached_property
     def _parts(self) -> tuple[Domain, ...]:
-        return tuple(sorted(map(Domain, self._layout.parts()), key=lambda part: -part.volume))
+        return tuple(sorted(map(Domain, self._data.parts()), key=lambda part: -part.volume))
 
     def __reduce__(self) -> tuple:
         return Domain.from_arrays, (self.to_arrays(),)
@@ -157,7 +162,26 @@ class Domain:
         raise AttributeError("A Domain is immutable.")
 
     def __repr__(self) -> str:
-        boundary, measure = self._layout.boundary, "area" if self.dim == 2 else "volume"
+        boundary, measure = self._data.boundary, "area" if self.dim == 2 else "volume"
         counts = {"parts": boundary.part_count, "holes": self.holes, "vertices": len(boundary.vertices)}
         facts = ", ".join(f"{name}={count}" for name, count in counts.items())
         return f"<Domain {'lon/lat' if self.geographic else f'{self.dim}D'}: {measure}={self.volume:.6g}, {facts}>"
+
+
+def connected_domain(shape: Any) -> Domain:
+    """`shape` as a Domain, refused if it has several parts."""
+    domain = shape if isinstance(shape, Domain) else Domain(shape)
+    if len(domain.parts) > 1:
+        raise ShapeError(
+            f"A map needs a connected domain, and this one has {len(domain.parts):,} parts. Map each of domain.parts."
+        )
+    return domain
+
+
+def cells_of_parts(domain: Domain, cells: int | None) -> list[int | None]:
+    """How many cells to ask for in each part. None leaves it to the part: a solid's surface calls for its own."""
+    if cells is None and domain.dim == 3:
+        return [None] * len(domain.parts)
+    most = DEFAULT_CELLS if cells is None else checked_count("cells", cells, MAX_CELLS)
+    largest, *others = (part.volume for part in domain.parts)
+    return [cells, *(max(round(most * volume / largest), min(most, LEAST_CELLS)) for volume in others)]

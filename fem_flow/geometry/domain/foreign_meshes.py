@@ -10,7 +10,7 @@ from fem_flow.core.arrays import Floats, Ints
 from fem_flow.core.errors import InputError, LimitError, ShapeError
 from fem_flow.geometry.bodies.coordinates import as_numbers, check_points
 from fem_flow.geometry.boundary.boundary import compacted, representatives
-from fem_flow.geometry.domain.cell_types import simplices_of
+from fem_flow.geometry.domain.cell_types import to_simplices
 from fem_flow.geometry.mesh.mesh import Mesh
 
 SKFEM_CELLS = {"RefTri": "triangle", "RefQuad": "quad", "RefTet": "tetra", "RefHex": "hexahedron", "RefWedge": "wedge"}
@@ -59,7 +59,7 @@ def checked_mesh(points: Any, blocks: list[tuple[str, Any]]) -> tuple[Floats, In
         check_points(points)
     # Cells are cut up by the numbers of their corners, so coincident ones must first have the same number.
     same = representatives(points, 0.0)
-    points, simplices = compacted(points, simplices_of(points, [(kind, same[cells]) for kind, cells in blocks]))
+    points, simplices = compacted(points, to_simplices(points, [(kind, same[cells]) for kind, cells in blocks]))
     check_points(points)
     level = points.shape[1] == 3 and np.ptp(points[:, 2]) <= 1e-12 * np.ptp(points, axis=0).max()
     if simplices.shape[1] == 4 and (level or points.shape[1] == 2):

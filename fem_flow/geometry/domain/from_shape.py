@@ -8,17 +8,17 @@ import numpy as np
 import shapely
 
 from fem_flow.core.errors import InputError, ShapeError
-from fem_flow.geometry.bodies.coordinates import KINDS, as_numbers, check_points, frame_round, place
+from fem_flow.geometry.bodies.coordinates import KINDS, as_numbers, check_points, format_point, frame_round
 from fem_flow.geometry.boundary import rings
 from fem_flow.geometry.boundary.repair_polygons import NO_AREA, tidy_boundary, valid_region
-from fem_flow.geometry.domain.data import Layout
+from fem_flow.geometry.domain.data import DomainData
 from fem_flow.geometry.domain.foreign_meshes import cell_blocks, checked_mesh
 from fem_flow.geometry.domain.from_mesh import layout_of_simplices
 from fem_flow.geometry.globe import antimeridian
 from fem_flow.geometry.globe.ellipsoid import Ellipsoid
 
 
-def layout_of(shape: Any, ellipsoid: Ellipsoid | None = None) -> Layout:
+def data_of(shape: Any, ellipsoid: Ellipsoid | None = None) -> DomainData:
     """With an `ellipsoid`, coordinates are longitude and latitude on it."""
     if (mesh := cell_blocks(shape)) is None:
         return _of_polygons(_polygons(shape), ellipsoid)
@@ -49,17 +49,17 @@ def _polygons(shape: Any) -> rings.Geometries:
     return np.array([shapely.Polygon(ring)])
 
 
-def _of_polygons(polygons: rings.Geometries, ellipsoid: Ellipsoid | None) -> Layout:
+def _of_polygons(polygons: rings.Geometries, ellipsoid: Ellipsoid | None) -> DomainData:
     repairs: list[str] = []
     if ellipsoid:
-        polygons, west, repairs = antimeridian.unwrapped(polygons, place)
-    polygons, mended = valid_region(polygons, place)
+        polygons, west, repairs = antimeridian.unwrapped(polygons, format_point)
+    polygons, mended = valid_region(polygons, format_point)
     boundary = rings.from_polygons(polygons)
     if ellipsoid:
-        from fem_flow.geometry.globe.lon_lat import Ground  # only lon/lat needs numba
+        from fem_flow.geometry.globe.lon_lat import LonLatRegion  # only lon/lat needs numba
 
-        layout = Layout.of_ground(Ground(tidy_boundary(boundary.vertices, boundary.facets), west, ellipsoid))
+        data = DomainData.of_ground(LonLatRegion(tidy_boundary(boundary.vertices, boundary.facets), west, ellipsoid))
     else:
         frame = frame_round(boundary.vertices)
-        layout = Layout(frame, tidy_boundary(frame.to_inner(boundary.vertices), boundary.facets)).normalised()
-    return replace(layout, repairs=(*repairs, *mended))
+        data = DomainData(frame, tidy_boundary(frame.to_inner(boundary.vertices), boundary.facets)).normalised()
+    return replace(data, repairs=(*repairs, *mended))

@@ -9,7 +9,8 @@ import numpy as np
 import shapely
 
 from fem_flow.core.arrays import Bools, Floats, Ints
-from fem_flow.geometry.boundary.boundary import Boundary, components, ranks, representatives
+from fem_flow.core.graphs import components
+from fem_flow.geometry.boundary.boundary import Boundary, ranks, representatives
 from fem_flow.geometry.boundary.membership import Region
 from fem_flow.geometry.boundary.repair_polygons import tidy_boundary, untangled
 from fem_flow.geometry.boundary.rings import from_polygons, to_polygons
@@ -24,8 +25,8 @@ SHARPEST_MITRE = 4.0
 
 
 @dataclass(frozen=True, eq=False)
-class Ground:
-    """A `boundary` in degrees, between the longitudes `west` and `west` + 360, which are one meridian: the seam."""
+class LonLatRegion:
+    """A `boundary` in degrees, between the longitudes `west` and `west` + 360, which are its antimeridian."""
 
     boundary: Boundary
     west: float
@@ -46,8 +47,8 @@ class Ground:
             inside[beyond] = self._region.contains(points[beyond] + turns)
         return inside
 
-    def parts(self) -> list[Ground]:
-        """The connected parts. Polygons that meet along the seam are one."""
+    def parts(self) -> list[LonLatRegion]:
+        """The connected parts. Polygons that meet along the antimeridian are one."""
         count = self.boundary.part_count
         owners, segments = self.boundary.owners[self.boundary.shells], self._segments
         left, right = (np.flatnonzero((segments[:, :, 0] == x).all(axis=1)) for x in (self.west, self.west + 360))
@@ -64,7 +65,7 @@ class Ground:
         """
         projection, segments = self._projection(), self._segments
         if projection.azimuthal:
-            segments = _without_seam(segments, self.west)
+            segments = _without_antimeridian(segments, self.west)
         segments = _divided(segments, np.ceil(abs(segments[:, 1] - segments[:, 0]).max(axis=1) / LONGEST_STEP))
         sag = SAG * self.area / np.linalg.norm(np.diff(projection.to_plane(segments), axis=1), axis=2).sum()
         for _ in range(4):  # the sag falls with the square of an edge's length
@@ -94,7 +95,7 @@ class Ground:
 
     def _projection(self) -> Projection:
         """Azimuthal about the middle of the region, unless the region spans the globe."""
-        segments = _without_seam(self._segments, self.west)
+        segments = _without_antimeridian(self._segments, self.west)
         segments = _divided(segments, np.ceil(abs(segments[:, 1] - segments[:, 0]).max(axis=1, initial=0)))
         longitude, latitude = np.radians(segments).transpose(2, 0, 1)
         rim = np.stack(
@@ -112,15 +113,17 @@ class Ground:
         return Projection(self.ellipsoid, False, self.west + 180, 30.0, self.west)
 
 
-def _without_seam(segments: Floats, west: float) -> Floats:
-    """Without edges along a pole, and without the stretches of the seam that have the region on both sides."""
-    on_seam = np.isin(segments[:, 0, 0], [west, west + 360]) & (segments[:, 0, 0] == segments[:, 1, 0])
+def _without_antimeridian(segments: Floats, west: float) -> Floats:
+    """Without edges along a pole, and without the stretches of the antimeridian that have the region on both sides."""
+    on_antimeridian = np.isin(segments[:, 0, 0], [west, west + 360]) & (segments[:, 0, 0] == segments[:, 1, 0])
     on_pole = abs(segments[:, :, 1].sum(axis=1)) == 180
-    stops, ends = np.unique(segments[on_seam, :, 1], return_inverse=True)
-    northward = np.cumsum(np.bincount(ends.ravel(), np.tile([1, -1], on_seam.sum())))[:-1]
+    stops, ends = np.unique(segments[on_antimeridian, :, 1], return_inverse=True)
+    northward = np.cumsum(np.bincount(ends.ravel(), np.tile([1, -1], on_antimeridian.sum())))[:-1]
     latitudes = np.column_stack([stops[:-1], stops[1:]])
     latitudes = np.concatenate([latitudes[northward > 0], latitudes[northward < 0, ::-1]])
-    return np.concatenate([segments[~on_seam & ~on_pole], np.stack([np.full_like(latitudes, west), latitudes], 2)])
+    return np.concatenate(
+        [segments[~on_antimeridian & ~on_pole], np.stack([np.full_like(latitudes, west), latitudes], 2)]
+    )
 
 
 def _without_slivers(boundary: Boundary, width: float) -> Boundary:

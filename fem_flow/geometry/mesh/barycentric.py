@@ -8,12 +8,12 @@ from fem_flow.core.jit.prefetch import AHEAD, prefetch
 from fem_flow.geometry.mesh.mesh import Mesh
 
 
-def place(mesh: Mesh, cells: Ints, weights: Floats) -> Floats:
+def interpolate(mesh: Mesh, cells: Ints, weights: Floats) -> Floats:
     """The points (n, dim) that have these weights in these cells."""
     return _place(axes(mesh.dim), axes(mesh.topology.dim), mesh.points, mesh.cells, cells, weights)
 
 
-def place_tangents(mesh: Mesh, cells: Ints, tangents: Floats) -> Floats:
+def interpolate_tangents(mesh: Mesh, cells: Ints, tangents: Floats) -> Floats:
     """The Jacobians (n, dim, dim) that derivatives of the weights (n, dim + 1, dim) stand for."""
     return _place_tangents(axes(mesh.dim), mesh.points, mesh.cells, cells, tangents)
 

@@ -3,18 +3,13 @@
 from itertools import pairwise
 
 import numpy as np
-from scipy import sparse
 from scipy.cluster.hierarchy import DisjointSet
 from scipy.sparse import csgraph
 
-from fem_flow.core.arrays import Bools, Floats, Ints
+from fem_flow.core.arrays import Bools, Ints
+from fem_flow.core.graphs import components, graph
 from fem_flow.geometry.mesh.mesh import Mesh
 from fem_flow.geometry.mesh.topology import Topology
-
-
-def graph(pairs: Ints, size: int, weights: Floats | None = None) -> sparse.csr_array:
-    """The matrix of a graph with these edges, each entered once."""
-    return sparse.csr_array((np.ones(len(pairs)) if weights is None else weights, pairs.T), shape=(size, size))
 
 
 def cut(mesh: Mesh, along: Bools | None = None) -> Mesh:
@@ -28,12 +23,12 @@ def cut(mesh: Mesh, along: Bools | None = None) -> Mesh:
     here = cell[:, None] * corners + np.arange(corners)
     there = topology.neighbours[cell, face][:, None] * corners + topology.slots[cell, face]
     links = np.stack([here, there], axis=2)[np.arange(corners) != face[:, None]]
-    count, labels = csgraph.connected_components(graph(links, mesh.cells.size), directed=False)
-    if count == len(mesh.points):
+    labels = components(mesh.cells.size, links)
+    if (count := labels.max() + 1) == len(mesh.points):
         return mesh
     points = np.empty((count, mesh.dim))
     points[labels] = mesh.points[mesh.cells.ravel()]
-    return Mesh(points, Topology(labels.astype(np.int64).reshape(mesh.cells.shape)))
+    return Mesh(points, Topology(labels.reshape(mesh.cells.shape)))
 
 
 def slit_holes(mesh: Mesh) -> Mesh:
@@ -41,7 +36,7 @@ def slit_holes(mesh: Mesh) -> Mesh:
     mesh = cut(mesh)
     size, topology = len(mesh.points), mesh.topology
     rim = topology.boundary_vertices
-    loop_of = csgraph.connected_components(graph(topology.boundary, size), directed=False)[1]
+    loop_of = components(size, topology.boundary)
     if len(np.unique(loop_of[rim])) == 1:
         return mesh
     edges = topology.faces[topology.inner_sides]

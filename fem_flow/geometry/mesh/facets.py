@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from fem_flow.core.arrays import Floats, Ints
-from fem_flow.geometry.mesh.mesh import determinants
+from fem_flow.core.matrices import determinants
 
 
 def facet_normals(vertices: Floats, facets: Ints) -> Floats:

@@ -73,7 +73,7 @@ def quarter(mesh: Mesh) -> tuple[Mesh, Ints]:
     return Mesh(with_midpoints(mesh.points, halved), Topology(cells)), halved
 
 
-def thickened(mesh: Mesh) -> Mesh:
+def without_boundary_chords(mesh: Mesh) -> Mesh:
     """With no interior edge or face whose vertices are all on the boundary: its cells would lie flat on a sphere."""
     mesh = halve_edges(mesh, _chords(mesh.topology))[0]
     topology = mesh.topology

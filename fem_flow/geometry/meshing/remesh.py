@@ -3,7 +3,8 @@
 import numpy as np
 
 from fem_flow.core.arrays import Bools, Floats, Ints
-from fem_flow.geometry.boundary.boundary import Boundary, compacted, components, ranks, split_edges
+from fem_flow.core.graphs import components
+from fem_flow.geometry.boundary.boundary import Boundary, compacted, ranks, split_edges
 from fem_flow.geometry.boundary.rings import enclosed, from_polygons, in_plane, plane_axes, rings_of
 from fem_flow.geometry.boundary.surfaces import edge_numbers, half_edges, patch_rims, twin_pairs
 from fem_flow.geometry.mesh.facets import facet_normals, facet_sizes

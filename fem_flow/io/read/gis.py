@@ -5,6 +5,7 @@ import re
 import zipfile
 from collections.abc import Iterator
 from dataclasses import replace
+from math import isclose, radians
 from pathlib import Path
 from typing import Any
 
@@ -14,8 +15,7 @@ from shapely.geometry import shape as geometry_of
 
 from fem_flow.core.errors import FileError
 from fem_flow.geometry.globe.antimeridian import in_range
-from fem_flow.geometry.globe.ellipsoid import WGS84
-from fem_flow.io.read.crs import ellipsoid_of
+from fem_flow.geometry.globe.ellipsoid import WGS84, Ellipsoid
 from fem_flow.io.read.features import Feature, named
 
 
@@ -110,3 +110,21 @@ def _feature(number: int, member: dict[str, Any]) -> Feature:
 
 def _crs_name(properties: dict[str, Any]) -> str:
     return f"EPSG:{properties['code']}" if "code" in properties else properties["name"]
+
+
+def ellipsoid_of(crs: str | None) -> Ellipsoid | None:
+    """None unless the system is geographic."""
+    if not crs:
+        return None
+    import pyproj
+
+    try:
+        system = pyproj.CRS(crs)
+    except pyproj.exceptions.CRSError as error:
+        raise FileError(f"The coordinate system {crs[:60]!r} is unknown. Correct it, or read as planar.") from error
+    if not system.is_geographic or system.ellipsoid is None or system.name.startswith("Undefined"):
+        return None
+    if not isclose((axis := system.axis_info[0]).unit_conversion_factor, radians(1)):
+        raise FileError(f"Angles are in {axis.unit_name}, not in degrees. Convert the file to WGS 84.")
+    inverse = system.ellipsoid.inverse_flattening
+    return Ellipsoid(system.ellipsoid.semi_major_metre, 1 / inverse if inverse else 0.0)

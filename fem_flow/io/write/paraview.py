@@ -10,11 +10,12 @@ import numpy as np
 
 from fem_flow.core.arrays import Floats, Ints
 from fem_flow.core.files import PathLike, atomic_path
+from fem_flow.core.matrices import spectral_norms
 from fem_flow.core.progress import report
 from fem_flow.fem.flux import potential_flow
 from fem_flow.geometry.bodies.frame import Frame
-from fem_flow.geometry.mesh.barycentric import place
-from fem_flow.geometry.mesh.mesh import Mesh, spectral_norms
+from fem_flow.geometry.mesh.barycentric import interpolate
+from fem_flow.geometry.mesh.mesh import Mesh
 from fem_flow.maps.chain import ChainMap, require_mesh
 from fem_flow.maps.flows.potential import PotentialMap
 from fem_flow.maps.flows.snapshot import Snapshot, flow_fields
@@ -56,12 +57,12 @@ def write_flow(folder: Path, maps: Sequence[PotentialMap]) -> None:
 def write_map_mesh(file: PathLike, g: ChainMap) -> None:
     """The domain's mesh as .vtu, with the map's stretch in each cell and each vertex's place in the reference."""
     require_mesh(g)
-    mesh, frame = g.mesh, g.frame
+    mesh, frame = g.inner_mesh, g.inner_frame
     stretch = getattr(g, "stretch", None)
     if stretch is None:  # a flow's stretch has no bound in a cell, so take it at the centre
         stretch = spectral_norms(g.jacobian(g.inverse(frame.to_user(mesh.centres))))
     if len(g.legs) == 1:
-        data = {"reference": g.reference_frame.to_user(g.reference_mesh.points)}
+        data = {"reference": g.reference_frame.to_user(g.inner_reference_mesh.points)}
     else:  # the reference has a mesh of its own
         data = {"reference": g.inverse(frame.to_user(mesh.points))}
     with atomic_path(file) as draft:
@@ -70,23 +71,23 @@ def write_map_mesh(file: PathLike, g: ChainMap) -> None:
 
 def _frame_times(maps: Sequence[PotentialMap]) -> Floats:
     times = max((g.path.times for g in maps), key=len)
-    count = min(len(times), max(MOST_CELLS // sum(len(g.mesh.cells) for g in maps), LEAST_FRAMES))
+    count = min(len(times), max(MOST_CELLS // sum(len(g.inner_mesh.cells) for g in maps), LEAST_FRAMES))
     return times[np.linspace(0, len(times) - 1, count).round().astype(int)]
 
 
 def _frames(g: PotentialMap, part: int, times: Floats, tracers: int) -> Iterator[tuple[_Piece, _Piece]]:
-    (stage,), frame = g.path.stages, g.frame
-    flow, origins = potential_flow(stage.topology), _lattice(g, tracers)
-    starts = frame.to_user(place(stage.mesh(0), *Snapshot.of(g, 0).follow(origins)))
+    (segment,), frame = g.path.inner_segments, g.inner_frame
+    flow, origins = potential_flow(segment.topology), _lattice(g, tracers)
+    starts = frame.to_user(interpolate(segment.mesh(0), *Snapshot.of(g, 0).follow(origins)))
     for time in times:
-        snapshot, fields = Snapshot.of(g, time), flow_fields(stage, flow, time)
+        snapshot, fields = Snapshot.of(g, time), flow_fields(segment, flow, time)
         mesh, (cells, weights) = snapshot.mesh, snapshot.follow(origins)
         fields = {name: frame.scale**2 * values for name, values in fields.items() if name != "velocity"} | {
             "velocity": _user_velocity(frame, mesh.points, fields["velocity"])
         }
         carried = {name: np.einsum("ni,ni...->n...", weights, at[mesh.cells[cells]]) for name, at in fields.items()}
-        fields["start"], carried["start"] = frame.to_user(stage.positions[0]), starts
-        points, vertices = frame.to_user(place(mesh, cells, weights)), np.arange(len(cells))[:, None]
+        fields["start"], carried["start"] = frame.to_user(segment.positions[0]), starts
+        points, vertices = frame.to_user(interpolate(mesh, cells, weights)), np.arange(len(cells))[:, None]
         yield (
             _mesh_piece(mesh, frame, fields, _labels(len(mesh.cells), part, tracer=False)),
             _Piece(points, vertices, carried, _labels(len(cells), part, tracer=True)),
@@ -102,7 +103,7 @@ def _lattice(g: ChainMap, count: int) -> Floats:
     spacing = max(count, 1) ** (-1 / g.dim)
     line = spacing * np.arange(-int(1 / spacing), int(1 / spacing) + 1)
     points = np.stack(np.meshgrid(*[line] * g.dim), axis=-1).reshape(-1, g.dim)
-    return points[g.reference.contains(g.frame.scale * points)]
+    return points[g.reference.contains(g.inner_frame.scale * points)]
 
 
 def _user_velocity(frame: Frame, points: Floats, velocity: Floats) -> Floats:

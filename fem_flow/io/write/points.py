@@ -1,5 +1,7 @@
 """Points to CSV, NPY, VTU and GeoJSON, with every digit, one block at a time."""
 
+import csv
+import io
 import json
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
@@ -12,7 +14,6 @@ from numpy.typing import ArrayLike
 from fem_flow.core.arrays import Floats, as_points
 from fem_flow.core.errors import InputError
 from fem_flow.core.files import PathLike, atomic_path
-from fem_flow.io.write.csv_text import csv_row
 
 Tags = Mapping[str, int | str]
 Block = tuple[Floats, Tags]
@@ -21,6 +22,7 @@ Block = tuple[Floats, Tags]
 ROWS = 2**14  # formatted at once, which keeps their text in the processor's cache
 VTU_HEADER_BYTES = 2048
 VTK_VERTEX = 1
+FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
 def write_points(file: PathLike, points: ArrayLike, geographic: bool = False) -> None:
@@ -142,3 +144,14 @@ def _lines(points: Floats) -> bytes:
     text = np.frombuffer(orjson.dumps(points.ravel(), option=orjson.OPT_SERIALIZE_NUMPY), np.uint8)[1:].copy()
     text[np.flatnonzero(text == ord(","))[points.shape[1] - 1 :: points.shape[1]]] = text[-1] = ord("\n")
     return text.tobytes()
+
+
+def csv_row(cells: Iterable[object]) -> bytes:
+    """One line. Text is quoted, and gains an apostrophe where a spreadsheet would run it as a formula."""
+    line = io.StringIO()
+    csv.writer(line, quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n").writerow(map(_inert, cells))
+    return line.getvalue().encode(errors="replace")
+
+
+def _inert(cell: object) -> object:
+    return f"'{cell}" if isinstance(cell, str) and cell.lstrip(" ").startswith(FORMULA_STARTS) else cell

@@ -11,14 +11,14 @@ from functools import cached_property
 
 import numpy as np
 
-from fem_flow.core.arrays import Floats, Ints
-from fem_flow.geometry.mesh.barycentric import place
-from fem_flow.geometry.mesh.mesh import Mesh, determinants
+from fem_flow.core.arrays import Arrays, Floats, Ints
+from fem_flow.core.matrices import determinants
+from fem_flow.geometry.mesh.barycentric import interpolate
+from fem_flow.geometry.mesh.mesh import Mesh
 from fem_flow.geometry.mesh.topology import Topology
 from fem_flow.maps.cone.bounds import ConePieces, StretchBound, chords, gaps
 from fem_flow.maps.cone.spherical import RayLocator, SphericalTriangles, polar, unit
 from fem_flow.maps.shift.shift import Shift
-from fem_flow.maps.storage import Arrays
 
 STEP = 1e-30  # for derivatives by a complex step, which has no cancellation
 
@@ -62,7 +62,7 @@ class BallCone:
         triangles = self._from_sphere(directions)
         weights = self._sphere.weights(triangles, directions)
         self._shift.carry(triangles, weights)
-        return place(self._surface, triangles, weights) * np.minimum(radii / self.radius, 1)[:, None]
+        return interpolate(self._surface, triangles, weights) * np.minimum(radii / self.radius, 1)[:, None]
 
     def jacobian(self, points: Floats, slack: float = 1e-12) -> Floats:
         radii, directions = polar(points, self.radius + slack)

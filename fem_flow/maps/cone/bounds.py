@@ -11,7 +11,7 @@ from functools import cached_property
 import numpy as np
 
 from fem_flow.core.arrays import Floats, Ints
-from fem_flow.geometry.mesh.mesh import cofactors, determinants, spectral_norms
+from fem_flow.core.matrices import cofactors, determinants, spectral_norms
 from fem_flow.maps.cone.spherical import SphericalTriangles, unit
 
 BATCH = 1 << 13  # of pieces, so that their matrices stay in the cache

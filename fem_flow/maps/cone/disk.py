@@ -6,11 +6,10 @@ where p runs along each edge at constant speed.
 
 import numpy as np
 
-from fem_flow.core.arrays import Floats, Ints
+from fem_flow.core.arrays import Arrays, Floats, Ints
 from fem_flow.core.errors import ShapeError
 from fem_flow.core.jit.compiled import kernel
-from fem_flow.geometry.mesh.mesh import spectral_norms
-from fem_flow.maps.storage import Arrays
+from fem_flow.core.matrices import spectral_norms
 
 BINS_PER_EDGE = 8
 

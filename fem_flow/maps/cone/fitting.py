@@ -4,11 +4,12 @@ import numpy as np
 
 from fem_flow.core.arrays import Floats, Ints
 from fem_flow.core.errors import ConvergenceError, ShapeError
+from fem_flow.core.matrices import determinants
 from fem_flow.embedding.elasticity.balance import balanced
 from fem_flow.embedding.elasticity.constraints import Spokes
 from fem_flow.embedding.elasticity.embedding import Embedding
 from fem_flow.fem.cell_graph import CellNetwork
-from fem_flow.geometry.mesh.mesh import Mesh, determinants
+from fem_flow.geometry.mesh.mesh import Mesh
 from fem_flow.geometry.mesh.refine import bisect, with_midpoints
 from fem_flow.geometry.mesh.topology import Topology
 from fem_flow.maps.cone.ball import BallCone

@@ -1,10 +1,9 @@
 """The volume-preserving, homogeneous map from a ball onto a body that is star-shaped about the origin."""
 
-from fem_flow.core.arrays import Floats, Ints
+from fem_flow.core.arrays import Arrays, Floats, Ints
 from fem_flow.maps.cone.ball import BallCone
 from fem_flow.maps.cone.disk import DiskCone
 from fem_flow.maps.cone.fitting import fitted_cone
-from fem_flow.maps.storage import Arrays
 
 Cone = DiskCone | BallCone
 

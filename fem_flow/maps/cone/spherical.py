@@ -9,7 +9,8 @@ import numpy as np
 from fem_flow.core.arrays import Floats, Ints
 from fem_flow.core.jit.compiled import kernel
 from fem_flow.core.jit.prefetch import AHEAD, prefetch
-from fem_flow.geometry.mesh.mesh import Mesh, determinants
+from fem_flow.core.matrices import determinants
+from fem_flow.geometry.mesh.mesh import Mesh
 from fem_flow.geometry.mesh.topology import Topology
 
 CHART_PITCH = 2.8

@@ -6,9 +6,9 @@ from functools import cache
 import numpy as np
 
 from fem_flow.core.arrays import Floats
-from fem_flow.core.density import require_mass
 from fem_flow.core.errors import LimitError
 from fem_flow.core.progress import report
+from fem_flow.core.user_functions import require_mass
 from fem_flow.geometry.mesh.mesh import Mesh
 from fem_flow.geometry.mesh.refine import bisect
 

@@ -13,19 +13,18 @@ from typing import Self
 
 import numpy as np
 
-from fem_flow.core.arrays import Floats, Ints
-from fem_flow.core.density import Density, density_at
+from fem_flow.core.arrays import Arrays, Floats, Ints
 from fem_flow.core.errors import InputError
+from fem_flow.core.user_functions import Density, density_at
 from fem_flow.fem.flux import balancing_fluxes
 from fem_flow.flow.transport import Transport
-from fem_flow.geometry.domain.connected import connected_domain
-from fem_flow.geometry.domain.domain import Domain
+from fem_flow.geometry.domain.domain import Domain, connected_domain
 from fem_flow.geometry.mesh.mesh import Mesh
 from fem_flow.geometry.mesh.topology import Topology
 from fem_flow.maps.chain import ChainMap
 from fem_flow.maps.density.cell_means import resolved
-from fem_flow.maps.storage import Arrays
 
+ROUTE = "Dacorogna–Moser flow"
 DEFAULT_TOLERANCE = {2: 0.01, 3: 0.05}  # the number of cells grows as tolerance^−dim
 UNIFORM_SHARE = 1e-4  # of the tolerance: mixed in, because a cell with no mass cannot be crossed
 
@@ -42,12 +41,14 @@ def density_map(domain: Domain, density: Density, tolerance: float | None = None
         raise InputError(f"tolerance is a total variation distance, so it must lie between 0 and 1, not {tolerance!r}.")
     mixed = UNIFORM_SHARE * tolerance
     mesh, means, error = resolved(
-        domain.mesh(), lambda points: density_at(density, domain.frame.to_user(points)), tolerance - mixed
+        domain.inner_mesh(), lambda points: density_at(density, domain.inner_frame.to_user(points)), tolerance - mixed
     )
     mean = means @ mesh.volumes / mesh.volume
     masses = mesh.volumes * ((1 - mixed) * means / mean + mixed)
     leg = _Leg.of(mesh, masses, balancing_fluxes(mesh, mesh.volumes - masses))
-    return DensityMap(domain, domain, domain.frame, (leg,), None, mass=float(mean * domain.volume), error=error + mixed)
+    return DensityMap(
+        domain, domain, domain.inner_frame, (leg,), None, ROUTE, mass=float(mean * domain.volume), error=error + mixed
+    )
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,6 +86,7 @@ class DensityMap(ChainMap):
     """
 
     kind = "density"
+    preserves_volume = False
     leg_type = _Leg
     mass: float = np.nan
     error: float = np.nan

@@ -10,7 +10,7 @@ import numpy as np
 from fem_flow.core.arrays import Floats, Ints
 from fem_flow.core.jit.compiled import inline, kernel
 from fem_flow.core.jit.vectors import Vector, cross, dot
-from fem_flow.geometry.mesh.mesh import spectral_norms
+from fem_flow.core.matrices import spectral_norms
 from fem_flow.maps.cone.bounds import ConePieces
 from fem_flow.maps.shift.leg import MARGIN, CorrectedLeg
 

@@ -15,20 +15,17 @@ from fem_flow.core.errors import ConvergenceError, InputError
 from fem_flow.embedding.elasticity.constraints import Pins, Sphere
 from fem_flow.embedding.elasticity.embedding import Embedding
 from fem_flow.embedding.plane.disk_and_box import in_disk, in_rectangle
-from fem_flow.embedding.plane.fan import square_fans
-from fem_flow.embedding.plane.tree_layout import TreeLayout
+from fem_flow.embedding.plane.tree_layout import TreeLayout, square_fans
 from fem_flow.embedding.search import coarse_mesh
 from fem_flow.embedding.solid.rounding import in_ball
 from fem_flow.geometry.bodies.convex import Ball, Box
-from fem_flow.geometry.domain.connected import connected_domain
-from fem_flow.geometry.domain.domain import Domain
+from fem_flow.geometry.domain.domain import Domain, connected_domain
 from fem_flow.maps.chain import ChainMap
 from fem_flow.maps.cone.ball import BallCone
 from fem_flow.maps.elastic.composite_bound import composite_lipschitz
 from fem_flow.maps.elastic.correction import exact_leg
 from fem_flow.maps.shift.leg import CorrectedLeg
-from fem_flow.paths.choice import as_path
-from fem_flow.paths.path import DomainPath
+from fem_flow.paths.path import DomainPath, as_path
 
 
 class ElasticMap(ChainMap):
@@ -51,7 +48,7 @@ class ElasticMap(ChainMap):
     @property
     def seam(self) -> float:
         """A bound on the distance from g to a continuous map with the constant `lipschitz`. It is 0 in the plane."""
-        return self.cone.seam * self.frame.scale * float(self.stretch.max()) if self.cone else 0.0
+        return self.cone.seam * self.inner_frame.scale * float(self.stretch.max()) if self.cone else 0.0
 
     @property
     def stretch(self) -> Floats:
@@ -73,19 +70,22 @@ def elastic_map(domain_or_path: Domain | DomainPath, cells: int | None = None, r
     if reference == "box" and (domain.dim == 3 or given_start):
         raise InputError('reference="box" is for planar shapes, and not for a path that starts from a domain of yours.')
     if path and given_start:
-        legs = [exact_leg(Embedding(stage.mesh(-1), stage.positions[0], Pins)) for stage in path.stages]
-        return ElasticMap.of(path.reference, domain, path.frame, legs)
+        legs = [exact_leg(Embedding(segment.mesh(-1), segment.positions[0], Pins)) for segment in path.inner_segments]
+        return ElasticMap.of(path.reference, domain, path.inner_frame, legs, "elastic")
     legs = _legs_from_convex(domain, path, cells, reference == "box")
-    corner = domain.frame.scale * legs[0].source.points.max(axis=0)
+    corner = domain.inner_frame.scale * legs[0].source.points.max(axis=0)
     body = Box(-corner, corner) if reference == "box" else Ball.of_volume(domain.dim, domain.volume)
-    return ElasticMap.of(body, domain, domain.frame, legs, legs[-1].stretches[0].max())
+    return ElasticMap.of(body, domain, domain.inner_frame, legs, "elastic", legs[-1].stretches[0].max())
 
 
 def _legs_from_convex(domain: Domain, path: DomainPath | None, cells: int | None, box: bool) -> list[CorrectedLeg]:
     """In the plane, what Newton's method cannot reach in double precision is reached by a closed form."""
     try:
         if path:
-            embedding, levels = Embedding(path.stages[0].mesh(-1), path.stages[0].positions[0], Sphere), 0
+            embedding, levels = (
+                Embedding(path.inner_segments[0].mesh(-1), path.inner_segments[0].positions[0], Sphere),
+                0,
+            )
         else:
             mesh, levels = coarse_mesh(domain, cells)
             embedding = in_disk(mesh) if domain.dim == 2 else in_ball(mesh)
@@ -96,6 +96,6 @@ def _legs_from_convex(domain: Domain, path: DomainPath | None, cells: int | None
     except ConvergenceError:
         if domain.dim == 3:
             raise
-        tree = TreeLayout(domain.simplices)
+        tree = TreeLayout(domain.inner_simplices)
         leg = CorrectedLeg.of(tree.layout, tree.mesh)
     return [CorrectedLeg.of(*square_fans(leg.source)), leg] if box else [leg]

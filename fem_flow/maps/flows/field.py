@@ -11,21 +11,21 @@ from typing import NoReturn
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fem_flow.core.arrays import Floats
+from fem_flow.core.arguments import checked_time
+from fem_flow.core.arrays import Arrays, Floats
 from fem_flow.core.errors import InputError
 from fem_flow.flow.analytic import AnalyticField, Velocity
 from fem_flow.flow.runge_kutta import flow, flow_with_jacobians
 from fem_flow.geometry.bodies.convex import Ball, Box, Polytope
-from fem_flow.geometry.bodies.probes import probe_points
+from fem_flow.geometry.bodies.protocol import FromCube
 from fem_flow.geometry.domain.domain import Domain
-from fem_flow.geometry.mesh.barycentric import place
+from fem_flow.geometry.mesh.barycentric import interpolate
+from fem_flow.geometry.probes import probe_points
 from fem_flow.maps.base import Map
-from fem_flow.maps.flows.image import Image
+from fem_flow.maps.flows.image import Image, ImageOfCube
 from fem_flow.maps.flows.regularity import PROBES, Regularity
-from fem_flow.maps.storage import Arrays
-from fem_flow.paths.times import checked_time
 
-Body = Ball | Box | Polytope | Domain
+Reference = Ball | Box | Polytope | Domain
 
 TRIAL_POINTS = 256  # on which the step is chosen and the field is checked
 CHECK_STEPS = 60
@@ -33,7 +33,7 @@ SLACK = 20  # tolerances by which the source of a point of the image may miss th
 
 
 def field_map(
-    field: Velocity, reference: Body, tolerance: float = 1e-8, gradient_bound: float | None = None
+    field: Velocity, reference: Reference, tolerance: float = 1e-8, gradient_bound: float | None = None
 ) -> FieldMap:
     """The flow of `field(t, points)` from t = 0 to 1, on a Ball, Box, Polytope or Domain. Its image is `g.domain`.
 
@@ -41,16 +41,16 @@ def field_map(
     chosen so that those paths are right to `tolerance`, as a share of the reference's size. If you can prove that
     ‖∇v‖ ≤ `gradient_bound` throughout, then by (3) `g.lipschitz` is e to that power, and `certify` takes the map.
     """
-    if not isinstance(reference, Body) or reference.frame.projection:
+    if not isinstance(reference, Reference) or reference.inner_frame.projection:
         raise InputError(f"The reference must be a Ball, Box, Polytope or flat Domain, not {reference!r}.")
     if not (isinstance(tolerance, Real) and 1e-13 <= tolerance <= 1e-4):
         raise InputError(f"tolerance must lie between 1e-13 and 1e-4, not {tolerance!r}.")
     if gradient_bound is not None and not (isinstance(gradient_bound, Real) and 0 <= gradient_bound < 700):
         raise InputError(f"gradient_bound must be a number from 0 to 700, not {gradient_bound!r}.")
-    velocity = AnalyticField(field, reference.frame)
-    trials = reference.frame.to_inner(probe_points(reference, TRIAL_POINTS))
+    velocity = AnalyticField(field, reference.inner_frame)
+    trials = reference.inner_frame.to_inner(probe_points(reference, TRIAL_POINTS))
     velocity.checked_gradient_norm(0.0, trials)  # the commonest faults show at once
-    tolerance = max(tolerance, reference.frame.slack - 1e-12)
+    tolerance = max(tolerance, reference.inner_frame.slack - 1e-12)
     steps = velocity.steps_for(trials, tolerance)
     norms = _gradient_norms(velocity, trials, max(steps, CHECK_STEPS))
     if gradient_bound is not None and norms.max() > gradient_bound * (1 + 1e-6) + 1e-8:
@@ -72,30 +72,30 @@ class FieldMap(Map):
     """`steps` steps of Runge–Kutta. It holds the user's function, so it cannot be saved, and pickles if that does."""
 
     kind = "field"
+    route = "Runge–Kutta flow of the given field"
     one_to_one = True
-    seam = 0.0
-    reference: Body
+    reference: Reference
     _field: AnalyticField
     steps: int
     tolerance: float
     _gradient_bound: float | None
 
     def __repr__(self) -> str:
-        return f"<FieldMap from a {type(self.reference).__name__} in {self.dim}D, in {self.steps} steps>"
+        return f"<FieldMap from a {type(self.reference).__name__} in {self.dim}D, in {self.steps} steps: {self.route}>"
 
     def __call__(self, points: ArrayLike, t: float = 1.0) -> Floats:
         """Where points of the reference are at time t."""
-        frame = self.reference.frame
+        frame = self.reference.inner_frame
         return self._apply(partial(self._forward, until=checked_time(t)), points, frame, frame.to_user)
 
     def jacobian(self, points: ArrayLike, t: float = 1.0) -> Floats:
         """(n, dim, dim): ∇Φ at time t, from the variational equation."""
         inner = partial(self._jacobian, until=checked_time(t))
-        return self._apply(inner, points, self.reference.frame, np.asarray, rank=2)
+        return self._apply(inner, points, self.reference.inner_frame, np.asarray, rank=2)
 
     @cached_property
     def domain(self) -> Image:
-        return Image(self)
+        return ImageOfCube(self) if isinstance(self.reference, FromCube) else Image(self)
 
     @property
     def lipschitz(self) -> float | None:
@@ -110,14 +110,14 @@ class FieldMap(Map):
     def regularity(self) -> Regularity:
         """det J, the measured stretch of the map and its inverse, and bound (3) from ‖∇v‖ on the probes' paths."""
         probes = probe_points(self.reference, PROBES)
-        norms = _gradient_norms(self._field, self.reference.frame.to_inner(probes), max(self.steps, CHECK_STEPS))
+        norms = _gradient_norms(self._field, self.reference.inner_frame.to_inner(probes), max(self.steps, CHECK_STEPS))
         return Regularity.measured(self, probes, np.linspace(0, 1, len(norms)), norms)
 
     def _times(self, until: float) -> Floats:
         return np.unique(np.minimum(np.arange(self.steps + 1) / self.steps, until))
 
     def _forward(self, points: Floats, until: float = 1.0) -> Floats:
-        points = self._in_reference(points, self.reference.frame.slack)
+        points = self._in_reference(points, self.reference.inner_frame.slack)
         return points if np.isnan(points).any() else flow(self._field.velocity, self._times(until), points)
 
     def _inverse(self, points: Floats) -> Floats:
@@ -126,7 +126,7 @@ class FieldMap(Map):
             return self._in_reference(sources, SLACK * self.tolerance)
 
     def _jacobian(self, points: Floats, until: float = 1.0) -> Floats:
-        points = self._in_reference(points, self.reference.frame.slack)
+        points = self._in_reference(points, self.reference.inner_frame.slack)
         identities = np.eye(self.dim) + 0 * points[:, :, None]
         if np.isnan(points).any():
             return identities
@@ -136,10 +136,10 @@ class FieldMap(Map):
         """The points, drawn in if they are just outside the reference, and NaN if they are further out."""
         body = self.reference
         if isinstance(body, Domain):
-            return place(body.simplices, *body.simplices.locator(points, slack))
-        inside = body.contains(body.frame.to_user(points))[:, None]
+            return interpolate(body.inner_simplices, *body.inner_simplices.locator(points, slack))
+        inside = body.contains(body.inner_frame.to_user(points))[:, None]
         points = np.where(inside, points, points * (1 - slack))  # a convex body's frame is centred in it
-        return np.where(body.contains(body.frame.to_user(points))[:, None], points, np.nan)
+        return np.where(body.contains(body.inner_frame.to_user(points))[:, None], points, np.nan)
 
     def _to_arrays(self) -> NoReturn:
         raise InputError("A field map holds a Python function, which a map file cannot. Keep the script that makes it.")

@@ -11,7 +11,8 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fem_flow.core.arrays import Floats
+from fem_flow.core.arguments import checked_time
+from fem_flow.core.arrays import Arrays, Floats
 from fem_flow.core.errors import InputError
 from fem_flow.core.progress import report
 from fem_flow.fem.lagrange import LagrangeSpace, checked_order
@@ -19,18 +20,16 @@ from fem_flow.fem.moving_boundary import driven_problem
 from fem_flow.flow.mesh_field import MeshField, Tracer
 from fem_flow.flow.runge_kutta import flow, flow_with_jacobians
 from fem_flow.geometry.bodies.frame import Frame
-from fem_flow.geometry.bodies.probes import probe_points
 from fem_flow.geometry.domain.domain import Domain
 from fem_flow.geometry.mesh.locate import MAX_SLACK
 from fem_flow.geometry.mesh.mesh import Mesh
 from fem_flow.geometry.mesh.topology import Topology
+from fem_flow.geometry.probes import probe_points
 from fem_flow.maps.base import Map
 from fem_flow.maps.flows.regularity import PROBES, Regularity
-from fem_flow.maps.storage import Arrays
 from fem_flow.paths.path import DomainPath
+from fem_flow.paths.segment import PathSegment
 from fem_flow.paths.spline import smooth_motion
-from fem_flow.paths.stage import Stage
-from fem_flow.paths.times import checked_time
 
 FROM_TARGET = (
     "Orders above 1 need a path that is smooth in time, from DomainPath.from_boundary or from_dirichlet. A path that "
@@ -44,24 +43,26 @@ def smooth_potential_map(path: DomainPath | Domain, order: int) -> SmoothMap:
         raise InputError(FROM_TARGET)
     if checked_order(path.domain.dim, order) < 2:
         raise InputError("Order 1 has an integrator of its own. Call potential_map(path).")
-    return SmoothMap(path.reference, path.domain, path.frame, tuple(_Leg.of(stage, order) for stage in path.stages))
+    return SmoothMap(
+        path.reference, path.domain, path.inner_frame, tuple(_Leg.of(segment, order) for segment in path.inner_segments)
+    )
 
 
 @dataclass(frozen=True, eq=False)
 class _Leg:
-    """The velocity along one stage, and the `clock` times between which the integrator steps."""
+    """The velocity along one segment, and the `clock` times between which the integrator steps."""
 
     field: MeshField
     clock: Floats
 
     @classmethod
-    def of(cls, stage: Stage, order: int) -> _Leg:
-        space = LagrangeSpace(stage.topology, order)
-        solve, (times, positions, velocities) = driven_problem(space), smooth_motion(stage)
+    def of(cls, segment: PathSegment, order: int) -> _Leg:
+        space = LagrangeSpace(segment.topology, order)
+        solve, (times, positions, velocities) = driven_problem(space), smooth_motion(segment)
         controls = np.empty((len(times), space.size))
         for row, time in enumerate(times):
             report("Solving for the potentials", int(100 * time), 100)
-            controls[row] = space.controls(solve(Mesh(positions[row], stage.topology), velocities[row]))
+            controls[row] = space.controls(solve(Mesh(positions[row], segment.topology), velocities[row]))
         field = MeshField(space, solve.turn, times, positions, controls)
         return cls(field, field.step_times())
 
@@ -74,8 +75,8 @@ class _Leg:
         return self.field.mesh_at(self.clock[-1])
 
     @property
-    def stage(self) -> Stage:
-        return Stage(self.field.space.topology, self.field.times[::2], self.field.positions[::2])
+    def segment(self) -> PathSegment:
+        return PathSegment(self.field.space.topology, self.field.times[::2], self.field.positions[::2])
 
     def to_arrays(self) -> Arrays:
         arrays = {name: getattr(self.field, name) for name in ("turn", "times", "positions", "controls")}
@@ -95,31 +96,34 @@ class SmoothMap(Map):
     """The flow of a higher-order potential. Volume is kept to the method's accuracy, which `regularity` measures."""
 
     kind = "smooth"
+    route = "Runge–Kutta flow along the given path"
     reference: Domain
     domain: Domain
-    frame: Frame
+    inner_frame: Frame
     legs: tuple[_Leg, ...]
 
     def __repr__(self) -> str:
-        return f"<SmoothMap of order {self.order} in {self.dim}D, on {len(self.mesh.cells):,} cells>"
+        return f"<SmoothMap of order {self.order} in {self.dim}D, on {len(self.inner_mesh.cells):,} cells>"
 
     def __call__(self, points: ArrayLike, t: float = 1.0) -> Floats:
         """Where points of the reference are at time t."""
-        return self._apply(partial(self._forward, until=checked_time(t)), points, self.frame, self.frame.to_user)
+        return self._apply(
+            partial(self._forward, until=checked_time(t)), points, self.inner_frame, self.inner_frame.to_user
+        )
 
     def jacobian(self, points: ArrayLike, t: float = 1.0) -> Floats:
         """(n, dim, dim): ∇Φ at time t, from the variational equation."""
-        return self._apply(partial(self._jacobian, until=checked_time(t)), points, self.frame, np.asarray, rank=2)
+        return self._apply(partial(self._jacobian, until=checked_time(t)), points, self.inner_frame, np.asarray, rank=2)
 
     def trajectories(self, points: ArrayLike) -> Iterator[Floats]:
         """Where points of the reference are at each of `path.times` in turn, for the price of one call."""
-        inner = self._apply(partial(self._forward, until=0.0), points, self.frame, np.asarray)
-        yield self.frame.to_user(inner)
+        inner = self._apply(partial(self._forward, until=0.0), points, self.inner_frame, np.asarray)
+        yield self.inner_frame.to_user(inner)
         for leg in self.legs:
             tracer = Tracer(leg.field, leg.source.locator(inner, MAX_SLACK)[0])
-            for start, end in pairwise(leg.stage.times):
+            for start, end in pairwise(leg.segment.times):
                 inner = flow(tracer.velocity, leg.clock[(start <= leg.clock) & (leg.clock <= end)], inner)
-                yield self.frame.to_user(tracer.confined(end, inner))
+                yield self.inner_frame.to_user(tracer.confined(end, inner))
             inner = tracer.confined(leg.clock[-1], inner)
 
     @property
@@ -128,12 +132,16 @@ class SmoothMap(Map):
 
     @property
     def path(self) -> DomainPath:
-        return DomainPath(tuple(leg.stage for leg in self.legs), self.frame, self.reference, self.domain)
+        return DomainPath(tuple(leg.segment for leg in self.legs), self.inner_frame, self.reference, self.domain)
+
+    @property
+    def inner_mesh(self) -> Mesh:
+        """The domain's mesh, in the inner coordinates of `frame`."""
+        return self.legs[-1].target
 
     @property
     def mesh(self) -> Mesh:
-        """The domain's mesh, in the inner coordinates of `frame`."""
-        return self.legs[-1].target
+        return self.inner_frame.user_mesh(self.inner_mesh)
 
     @cached_property
     def regularity(self) -> Regularity:
@@ -144,7 +152,7 @@ class SmoothMap(Map):
 
     @property
     def _frames(self) -> tuple[Frame, Frame]:
-        return self.frame, self.frame
+        return self.inner_frame, self.inner_frame
 
     def _forward(self, points: Floats, until: float = 1.0) -> Floats:
         return self._carry(points, self._route(until))
@@ -161,7 +169,7 @@ class SmoothMap(Map):
         return [(leg.field, leg.source, np.unique(np.minimum(leg.clock, until))) for leg in begun]
 
     def _carry(self, points: Floats, route: list, jacobians: Floats | None = None) -> Floats:
-        slack, lost = max(self.frame.slack, self.domain.frame.slack), np.zeros(len(points), bool)
+        slack, lost = max(self.inner_frame.slack, self.domain.inner_frame.slack), np.zeros(len(points), bool)
         for field, entry, times in route:
             cells = entry.locator(points, slack)[0]
             lost |= cells < 0
@@ -177,7 +185,11 @@ class SmoothMap(Map):
         return result
 
     def _to_arrays(self) -> Arrays:
-        bodies = {name: getattr(self, name).to_arrays() for name in ("reference", "domain", "frame")}
+        bodies = {
+            "reference": self.reference.to_arrays(),
+            "domain": self.domain.to_arrays(),
+            "frame": self.inner_frame.to_arrays(),
+        }
         return bodies | {"legs": {str(number): leg.to_arrays() for number, leg in enumerate(self.legs)}}
 
     @classmethod

@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,7 +13,9 @@ from fem_flow.core.arrays import Bools, Floats, as_points, frozen
 from fem_flow.geometry.bodies.convex import Ball, Box, Polytope
 from fem_flow.geometry.bodies.frame import Frame
 from fem_flow.geometry.bodies.halfspaces import corners
-from fem_flow.geometry.bodies.probes import probe_points
+from fem_flow.geometry.bodies.protocol import Body, FromCube
+from fem_flow.geometry.domain.domain import Domain
+from fem_flow.geometry.probes import probe_points
 from fem_flow.maps.base import Map
 
 MARGIN = 0.1  # added to the bounds on each side, as a share of their extent
@@ -40,17 +41,11 @@ class Image:
         return self._map.reference.volume
 
     @property
-    def frame(self) -> Frame:
-        return self._map.reference.frame
-
-    @property
-    def from_unit_cube(self) -> Callable[[ArrayLike], Floats]:
-        """A volume-preserving map from the unit cube. An image has one if its reference does."""
-        onto_reference = self._map.reference.from_unit_cube
-        return lambda u: self._map(onto_reference(u))
+    def inner_frame(self) -> Frame:
+        return self._map.reference.inner_frame
 
     def contains(self, points: ArrayLike) -> Bools:
-        return ~np.isnan(self._map._inverse(self.frame.to_inner(as_points(points, self.dim)))[:, 0])
+        return ~np.isnan(self._map._inverse(self.inner_frame.to_inner(as_points(points, self.dim)))[:, 0])
 
     @cached_property
     def bounds(self) -> Floats:
@@ -72,11 +67,18 @@ class Image:
         return frozen(np.array([images.min(axis=0) - margin, images.max(axis=0) + margin]))
 
 
-def _furthest(body: Any, directions: Floats) -> Floats:
+class ImageOfCube(Image):
+    """The image of a body that has a volume-preserving map from the unit cube."""
+
+    def from_unit_cube(self, u: ArrayLike) -> Floats:
+        return self._map(cast(FromCube, self._map.reference).from_unit_cube(u))
+
+
+def _furthest(body: Body, directions: Floats) -> Floats:
     """The point of a body that lies furthest along each direction."""
     if isinstance(body, Ball):
         return body.center + body.radius * directions / np.linalg.norm(directions, axis=1, keepdims=True)
     if isinstance(body, Box):
         return np.where(directions > 0, body.bounds[1], body.bounds[0])
-    vertices = corners(*body.faces) if isinstance(body, Polytope) else body.boundary[0]
-    return body.frame.to_user(vertices[(directions @ vertices.T).argmax(axis=1)])
+    vertices = corners(*body.faces) if isinstance(body, Polytope) else cast(Domain, body).inner_boundary[0]
+    return body.inner_frame.to_user(vertices[(directions @ vertices.T).argmax(axis=1)])

@@ -10,22 +10,19 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fem_flow.core.arguments import checked_count
-from fem_flow.core.arrays import Floats, Ints
+from fem_flow.core.arguments import checked_count, checked_time
+from fem_flow.core.arrays import Arrays, Floats, Ints
 from fem_flow.core.progress import report
 from fem_flow.fem.flux import potential_flow, swept_volumes
 from fem_flow.flow.transport import Transport
 from fem_flow.geometry.bodies.convex import Ball
 from fem_flow.geometry.domain.domain import Domain
-from fem_flow.geometry.mesh.barycentric import place
+from fem_flow.geometry.mesh.barycentric import interpolate
 from fem_flow.geometry.mesh.locate import MAX_SLACK
 from fem_flow.geometry.mesh.mesh import Mesh
 from fem_flow.maps.chain import ChainMap
-from fem_flow.maps.storage import Arrays
-from fem_flow.paths.choice import as_path
-from fem_flow.paths.path import DomainPath
-from fem_flow.paths.stage import Stage
-from fem_flow.paths.times import checked_time
+from fem_flow.paths.path import DomainPath, as_path
+from fem_flow.paths.segment import PathSegment
 
 
 def potential_map(domain_or_path: Domain | DomainPath, cells: int | None = None, order: int = 1) -> Any:
@@ -40,51 +37,57 @@ def potential_map(domain_or_path: Domain | DomainPath, cells: int | None = None,
         is_path = isinstance(domain_or_path, DomainPath)  # it refuses a bare domain, so find no path for one
         return smooth_potential_map(as_path(domain_or_path, cells) if is_path else domain_or_path, order)
     path = as_path(domain_or_path, cells)
-    return PotentialMap.of(path.reference, path.domain, path.frame, tuple(map(FlowLeg.of, path.stages)))
+    return PotentialMap.of(
+        path.reference, path.domain, path.inner_frame, tuple(map(FlowLeg.of, path.inner_segments)), "potential"
+    )
 
 
 @dataclass(frozen=True, eq=False)
 class FlowLeg:
-    """The flow along one stage of a path."""
+    """The flow along one segment of a path."""
 
-    stage: Stage
+    segment: PathSegment
     transport: Transport
 
     @classmethod
-    def of(cls, stage: Stage, fluxes: Iterable[Floats] | None = None) -> FlowLeg:
-        masses = np.array([stage.mesh(step).volumes for step in range(stage.steps + 1)])
-        return cls(stage, Transport(stage.topology, masses, _relative_fluxes(stage) if fluxes is None else fluxes))
+    def of(cls, segment: PathSegment, fluxes: Iterable[Floats] | None = None) -> FlowLeg:
+        masses = np.array([segment.mesh(step).volumes for step in range(segment.steps + 1)])
+        return cls(
+            segment, Transport(segment.topology, masses, _relative_fluxes(segment) if fluxes is None else fluxes)
+        )
 
     @cached_property
     def source(self) -> Mesh:
-        return self.stage.mesh(0)
+        return self.segment.mesh(0)
 
     @cached_property
     def target(self) -> Mesh:
-        return self.stage.mesh(-1)
+        return self.segment.mesh(-1)
 
     def carry(self, cells: Ints, weights: Floats, backward: bool = False, tangents: Floats | None = None) -> None:
         self.transport.carry(cells, weights, backward, tangents)
 
     def to_arrays(self) -> Arrays:
-        return {**self.stage.to_arrays(), "fluxes": self.transport.fluxes}
+        return {**self.segment.to_arrays(), "fluxes": self.transport.fluxes}
 
     @classmethod
     def from_arrays(cls, arrays: Arrays) -> FlowLeg:
-        return cls.of(Stage.from_arrays(arrays), arrays["fluxes"])
+        return cls.of(PathSegment.from_arrays(arrays), arrays["fluxes"])
 
 
 class _StoppedLeg:
     """A leg that ends early. Points stay in their cells from slab to slab, since Ω_t may overlap itself."""
 
     def __init__(self, leg: FlowLeg, time: float) -> None:
-        stage = leg.stage
-        self._whole, self._slabs = leg.transport, int(np.searchsorted(stage.times, time, "right") - 1)
-        self.source, self.target, self._rest = leg.source, stage.mesh(self._slabs), None
-        if time > stage.times[self._slabs]:
+        segment = leg.segment
+        self._whole, self._slabs = leg.transport, int(np.searchsorted(segment.times, time, "right") - 1)
+        self.source, self.target, self._rest = leg.source, segment.mesh(self._slabs), None
+        if time > segment.times[self._slabs]:
             # A cell's true volume is not linear in time, so part of a slab needs fluxes of its own.
-            positions = np.array([self.target.points, stage.mesh_at(time).points])
-            self._rest = FlowLeg.of(Stage(stage.topology, np.array([stage.times[self._slabs], time]), positions))
+            positions = np.array([self.target.points, segment.mesh_at(time).points])
+            self._rest = FlowLeg.of(
+                PathSegment(segment.topology, np.array([segment.times[self._slabs], time]), positions)
+            )
             self.target = self._rest.target
 
     def carry(self, cells: Ints, weights: Floats, backward: bool = False) -> None:
@@ -95,13 +98,13 @@ class _StoppedLeg:
             self._rest.carry(cells, weights)
 
 
-def _relative_fluxes(stage: Stage) -> Iterator[Floats]:
+def _relative_fluxes(segment: PathSegment) -> Iterator[Floats]:
     """For each slab, the volume that flows through each interior face less the volume that the face sweeps."""
-    topology, flow = stage.topology, potential_flow(stage.topology)
+    topology, flow = segment.topology, potential_flow(segment.topology)
     outer = np.flatnonzero(topology.twins < 0)
-    for slab in range(stage.steps):
-        report("Solving the Dirichlet problems", slab, stage.steps)
-        before, after = stage.mesh(slab), stage.mesh(slab + 1)
+    for slab in range(segment.steps):
+        report("Solving the Dirichlet problems", slab, segment.steps)
+        before, after = segment.mesh(slab), segment.mesh(slab + 1)
         middle = before.moved((before.points + after.points) / 2)
         yield flow(middle, swept_volumes(before, after, outer)) - swept_volumes(before, after, topology.inner_sides)
 
@@ -115,7 +118,7 @@ class PotentialMap(ChainMap):
 
     @property
     def path(self) -> DomainPath:
-        return DomainPath(tuple(leg.stage for leg in self.legs), self.frame, self.reference, self.domain)
+        return DomainPath(tuple(leg.segment for leg in self.legs), self.inner_frame, self.reference, self.domain)
 
     def __call__(self, points: ArrayLike, t: float = 1.0) -> Floats:
         """Where points of the reference are at time t."""
@@ -131,12 +134,12 @@ class PotentialMap(ChainMap):
         yield self(points, 0)
         for leg in self.legs:
             cells, weights = leg.source.locator(inner, MAX_SLACK)
-            for slab in range(leg.stage.steps):
+            for slab in range(leg.segment.steps):
                 leg.transport.carry(cells, weights, slabs=range(slab, slab + 1))
-                inner = place(leg.stage.mesh(slab + 1), cells, weights)
+                inner = interpolate(leg.segment.mesh(slab + 1), cells, weights)
                 yield target.to_user(inner)
 
     def legs_until(self, time: float) -> list[Any]:
         """The legs of the map that stops at this time."""
-        done = [leg for leg in self.legs if leg.stage.times[-1] <= time]
+        done = [leg for leg in self.legs if leg.segment.times[-1] <= time]
         return done if len(done) == len(self.legs) else [*done, _StoppedLeg(self.legs[len(done)], time)]

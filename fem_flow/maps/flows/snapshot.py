@@ -6,12 +6,12 @@ import numpy as np
 
 from fem_flow.core.arrays import Floats, Ints
 from fem_flow.fem.flux import NeumannFlow, StreamFlow, swept_volumes
-from fem_flow.geometry.mesh.barycentric import place
+from fem_flow.geometry.mesh.barycentric import interpolate
 from fem_flow.geometry.mesh.locate import MAX_SLACK
 from fem_flow.geometry.mesh.mesh import Mesh
 from fem_flow.maps.chain import ChainMap, Leg
 from fem_flow.maps.flows.potential import PotentialMap
-from fem_flow.paths.stage import Stage
+from fem_flow.paths.segment import PathSegment
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,7 +36,7 @@ class Snapshot:
         for leg in self.legs:
             cells, weights = leg.source.locator(points, MAX_SLACK)
             leg.carry(cells, weights)
-            points = place(leg.target, cells, weights)
+            points = interpolate(leg.target, cells, weights)
         return cells, weights
 
     def origins(self, points: Floats) -> Floats:
@@ -46,18 +46,18 @@ class Snapshot:
         for leg in reversed(self.legs):
             cells, weights = leg.target.locator(points, MAX_SLACK)
             leg.carry(cells, weights, backward=True)
-            points = place(leg.source, cells, weights)
+            points = interpolate(leg.source, cells, weights)
         origins[inside] = self.map.cone.inverse(points, MAX_SLACK) if self.map.cone else points
         return origins
 
 
-def flow_fields(stage: Stage, flow: StreamFlow | NeumannFlow, time: float) -> dict[str, Floats]:
+def flow_fields(segment: PathSegment, flow: StreamFlow | NeumannFlow, time: float) -> dict[str, Floats]:
     """At the vertices of Ω_t: the potential h with mean zero, the velocity, and in the plane the stream function.
 
     The boundary data are those of the slab that ends at this time, or that holds it.
     """
-    slab, mesh, outer = stage.slab_at(time), stage.mesh_at(time), np.flatnonzero(stage.topology.twins < 0)
-    outflows = swept_volumes(stage.mesh(slab), stage.mesh(slab + 1), outer) / np.diff(stage.times)[slab]
+    slab, mesh, outer = segment.slab_at(time), segment.mesh_at(time), np.flatnonzero(segment.topology.twins < 0)
+    outflows = swept_volumes(segment.mesh(slab), segment.mesh(slab + 1), outer) / np.diff(segment.times)[slab]
     if isinstance(flow, StreamFlow):
         stream = flow.stream_function(mesh, outflows)
         fields = {"potential": flow.potential(mesh, stream), "stream_function": stream}

@@ -9,7 +9,7 @@ import numpy as np
 from scipy.sparse import csgraph
 
 from fem_flow.core.arrays import Bools, Floats
-from fem_flow.geometry.mesh.cut import graph
+from fem_flow.core.graphs import graph
 from fem_flow.geometry.mesh.topology import Topology
 from fem_flow.maps.shift.shift import sector_volumes
 

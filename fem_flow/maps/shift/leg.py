@@ -8,13 +8,13 @@ from functools import cached_property
 
 import numpy as np
 
-from fem_flow.core.arrays import Floats, Ints
-from fem_flow.geometry.mesh.barycentric import place_tangents
-from fem_flow.geometry.mesh.mesh import Mesh, cofactors, spectral_norms
+from fem_flow.core.arrays import Arrays, Floats, Ints
+from fem_flow.core.matrices import cofactors, spectral_norms
+from fem_flow.geometry.mesh.barycentric import interpolate_tangents
+from fem_flow.geometry.mesh.mesh import Mesh
 from fem_flow.geometry.mesh.topology import Topology
 from fem_flow.maps.shift.gates import Crossings
 from fem_flow.maps.shift.shift import Shift
-from fem_flow.maps.storage import Arrays
 
 MARGIN = 1 + 1e-7  # for round-off in the norms
 
@@ -39,7 +39,7 @@ class CorrectedLeg:
     def jacobians(self, among: Ints | None = None) -> Iterator[tuple[Ints, Floats]]:
         """Of the affine pieces that start in these cells, or in any, a batch at a time, each with its cell."""
         for starts, ends, tangents in self.shift.pieces(self.source.gradients, among):
-            yield starts, place_tangents(self.target, ends, tangents)
+            yield starts, interpolate_tangents(self.target, ends, tangents)
 
     @cached_property
     def stretches(self) -> Floats:

@@ -36,7 +36,7 @@ class Advance(NamedTuple):
     wave_numbers: Floats
 
 
-class Front:
+class BoundaryVelocity:
     """Serves all positions of one mesh. With a `smoothing` length, σ n is blurred along the boundary."""
 
     def __init__(self, mover: MovingMesh, smoothing: float) -> None:

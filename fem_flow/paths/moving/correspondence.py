@@ -9,11 +9,10 @@ from scipy.spatial import KDTree
 
 from fem_flow.core.arrays import Floats, Ints
 from fem_flow.core.errors import InputError, ShapeError
-from fem_flow.geometry.bodies.coordinates import place
+from fem_flow.geometry.bodies.coordinates import format_point
 from fem_flow.geometry.boundary.boundary import representatives
 from fem_flow.geometry.boundary.rings import from_polygons, polygons_in
-from fem_flow.geometry.domain.connected import connected_domain
-from fem_flow.geometry.domain.domain import Domain
+from fem_flow.geometry.domain.domain import Domain, connected_domain
 from fem_flow.geometry.domain.foreign_meshes import is_from
 
 KINDS = "an (n, 2) ring, a shapely polygon, (vertices, faces), a trimesh or a Domain"
@@ -28,7 +27,7 @@ class Correspondence:
     def __init__(self, first: Any) -> None:
         self._given, self._faces = _vertices_and_faces(first, 0)
         if isinstance(first, Domain):
-            self.domain, facets = movable_domain(first), np.array(first.boundary[1])
+            self.domain, facets = movable_domain(first), np.array(first.inner_boundary[1])
             self._same = np.arange(len(self._given))
         elif self._faces is None:
             self._same = representatives(self._given, SAME * np.ptp(self._given, axis=0).max())
@@ -51,15 +50,15 @@ class Correspondence:
                 f"The boundary has other vertices or faces at t = {time:.4g} than at t = 0 ({len(given):,} vertices "
                 f"against {len(self._given):,}). Move the same vertices throughout, in the same order."
             )
-        inner = self.domain.frame.to_inner(given)
+        inner = self.domain.inner_frame.to_inner(given)
         if abs(inner - inner[self._same]).max() > 100 * SAME:
             raise InputError(f"Vertices that coincide at t = 0 are apart at t = {time:.4g}. Start with distinct ones.")
         return inner[self._rows]
 
     def _surface_rows(self) -> tuple[Ints, Ints]:
         """The row that stands for each given vertex after welding, and the domain's facets on those rows."""
-        (vertices, facets), used = self.domain.boundary, np.unique(np.asarray(self._faces).astype(np.int64))
-        inner, same = self.domain.frame.to_inner(self._given[used]), np.arange(len(self._given))
+        (vertices, facets), used = self.domain.inner_boundary, np.unique(np.asarray(self._faces).astype(np.int64))
+        inner, same = self.domain.inner_frame.to_inner(self._given[used]), np.arange(len(self._given))
         (gaps, rows), (misses, nearest) = KDTree(inner).query(vertices), KDTree(vertices).query(inner)
         if self.domain.dim != 3 or max(gaps.max(), misses.max()) > 100 * SAME:
             repairs = " ".join(self.domain.repairs)
@@ -73,9 +72,9 @@ def movable_domain(shape: Any) -> Domain:
     domain = connected_domain(shape)
     if domain.geographic:
         raise InputError("A motion needs flat coordinates, not longitude and latitude. Project the shape first.")
-    vertices, facets = domain.boundary
+    vertices, facets = domain.inner_boundary
     if domain.dim == 2 and (visits := np.bincount(facets[:, 0])).max() > 1:
-        where = place(domain.frame.to_user(vertices[[visits.argmax()]])[0])
+        where = format_point(domain.inner_frame.to_user(vertices[[visits.argmax()]])[0])
         raise ShapeError(f"The boundary touches itself at t = 0, at {where}. Part the rings there.")
     return domain
 
@@ -94,8 +93,8 @@ def matched_rings(shapes: Sequence[Any]) -> Sequence[Any]:
     rings: list[shapely.LinearRing] = []
     even = np.arange(256) / 256
     for domain in domains:
-        vertices, facets = domain.boundary
-        corners = domain.frame.to_user(vertices[facets[:, 0]])
+        vertices, facets = domain.inner_boundary
+        corners = domain.inner_frame.to_user(vertices[facets[:, 0]])
         if rings:  # start from the corner that leaves the least way to go
             before, ring = _along(rings[-1], even), shapely.LinearRing(corners)
             here, before = _along(ring, even), before - before.mean(axis=0)
@@ -129,7 +128,7 @@ def _vertices_and_faces(shape: Any, time: float) -> tuple[Floats, np.ndarray | N
     faces = None
     try:
         if isinstance(shape, Domain):
-            shape = shape.frame.to_user(shape.boundary[0])
+            shape = shape.inner_frame.to_user(shape.inner_boundary[0])
         elif isinstance(shape, shapely.Geometry):
             shape = shapely.get_coordinates(shape)
         elif is_from(shape, "trimesh", "Trimesh"):

@@ -17,11 +17,11 @@ from fem_flow.core.arrays import Floats, Ints
 from fem_flow.core.errors import ConvergenceError, InputError
 from fem_flow.core.user_functions import values_at
 from fem_flow.flow import runge_kutta
-from fem_flow.geometry.bodies.coordinates import place
+from fem_flow.geometry.bodies.coordinates import format_point
 from fem_flow.geometry.boundary.boundary import compacted
 from fem_flow.geometry.mesh.facets import facet_edges, volume_and_centroid
 from fem_flow.geometry.mesh.mesh import Mesh
-from fem_flow.paths.moving.boundary_velocity import Advance, Front
+from fem_flow.paths.moving.boundary_velocity import Advance, BoundaryVelocity
 from fem_flow.paths.moving.correspondence import movable_domain
 from fem_flow.paths.moving.moving_mesh import MovingMesh
 from fem_flow.paths.moving.prescribed import MAX_DRIFT
@@ -46,7 +46,7 @@ class FreeMotion:
         if smoothing is not None and not (isinstance(smoothing, Real) and 0 < smoothing < np.inf):
             raise InputError(f"smoothing must be a positive length, not {smoothing!r}.")
         self.reference, self._c, self._cells = movable_domain(start), c, cells
-        self.frame = self.reference.frame
+        self.frame = self.reference.inner_frame
         self._smoothing = (smoothing or 0) / self.frame.scale
         self._history = {0.0: (0.0, 0.0)}  # at each time reached, the logarithms of the growth and of the drift
         self._substeps = 0
@@ -57,10 +57,10 @@ class FreeMotion:
 
     def meshed(self, time: float, worn: Mesh | None) -> MovingMesh:
         if worn is None:
-            mover = MovingMesh(self.reference.mesh(self._cells))
+            mover = MovingMesh(self.reference.inner_mesh(self._cells))
         else:
             mover = MovingMesh.inside(*compacted(worn.points, worn.topology.boundary), self._cells)[0]
-        self._front = Front(mover, self._smoothing)
+        self._front = BoundaryVelocity(mover, self._smoothing)
         return mover
 
     def advanced(self, mover: MovingMesh, mesh: Mesh, time: float, until: float) -> Floats | None:
@@ -117,7 +117,7 @@ class FreeMotion:
         growth = max(growth + rates.max() * (end - time), 0.0)
         limit = MAX_SMOOTHED_GROWTH if self._smoothing else MAX_GROWTH
         if growth > np.log(limit):
-            where = place(self.frame.to_user(rim[[rates.argmax()]])[0], 7)
+            where = format_point(self.frame.to_user(rim[[rates.argmax()]])[0], 7)
             slope = now.slopes[rates.argmax()] * self.frame.scale
             raise ConvergenceError(
                 f"The data make the boundary unstable: ∂(c − h)/∂n = {slope:+.3g} near {where}, and by t = {end:.4g} "

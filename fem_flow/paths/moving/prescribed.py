@@ -11,10 +11,10 @@ from fem_flow.core.errors import InputError, ShapeError
 from fem_flow.geometry.boundary.crossings import first_crossing
 from fem_flow.geometry.mesh.facets import volume_and_centroid
 from fem_flow.geometry.mesh.mesh import Mesh
-from fem_flow.paths.moving.contact import collision, first_contact
 from fem_flow.paths.moving.correspondence import Correspondence, matched_rings
+from fem_flow.paths.moving.march import collision, first_contact
 from fem_flow.paths.moving.moving_mesh import MovingMesh
-from fem_flow.paths.times import even_times
+from fem_flow.paths.segment import even_times
 
 MAX_DRIFT = 0.02  # a larger change in volume is no artefact of sampling: the motion breaks condition (5)
 
@@ -37,7 +37,7 @@ class PrescribedMotion:
             given_times = np.linspace(0, 1, len(shapes))
             frames = np.array([match(shape, t) for shape, t in zip(shapes, given_times, strict=True)])
             self._given = lambda t: _between(frames, t)
-        self.reference, self.frame, self._facets = match.domain, match.domain.frame, match.facets
+        self.reference, self.frame, self._facets = match.domain, match.domain.inner_frame, match.facets
 
         drifts = np.array([volume_and_centroid(self._given(t), self._facets)[0] - 1 for t in given_times])
         worst = abs(drifts).argmax()

@@ -12,7 +12,7 @@ from fem_flow.core.jit.compiled import Axes, axes, kernel
 from fem_flow.core.progress import report
 from fem_flow.core.threads import in_chunks, in_parallel
 from fem_flow.points.blue.field import Core, field_at
-from fem_flow.points.blue.neighbours import NONE_FLAT, Neighbours, Tree
+from fem_flow.points.blue.neighbours import NONE_FLAT, BoxTree, Neighbours
 
 WIDTH = {2: 0.74, 3: 0.62}  # of the kernel, in spacings. Narrower ones crystallise, and line up along walls.
 REACH = 3.6
@@ -22,7 +22,7 @@ LONGEST_MOVE = 0.3  # in spacings
 CHUNK = 16_384
 
 
-class Stage(NamedTuple):
+class Phase(NamedTuple):
     """Sweeps at one temperature, with one list of neighbours."""
 
     sweeps: int
@@ -30,7 +30,7 @@ class Stage(NamedTuple):
     inertia: float
 
 
-SCHEDULE = (Stage(5, 5e-4, 0.8), Stage(7, 0, 0.8), Stage(8, 0, 0.6))
+SCHEDULE = (Phase(5, 5e-4, 0.8), Phase(7, 0, 0.8), Phase(8, 0, 0.6))
 
 
 class Dynamics:
@@ -43,22 +43,22 @@ class Dynamics:
         self._velocities = np.zeros((free, self._dim))
         self._streams = rng.spawn(-(-free // CHUNK))
 
-    def run(self, stage: Stage) -> list[Neighbours]:
+    def run(self, phase: Phase) -> list[Neighbours]:
         """Make the sweeps, and return the lists that they used."""
         sites, dim, velocities = self._sites, self._dim, self._velocities
         variance = WIDTH[dim] ** 2 / 2
         stiffness = 1 / (np.e * variance)  # the greatest |ω|²·|Φ̂(ω)|²
-        pull = STEP * (1 + stage.inertia) / stiffness
-        jolt = np.sqrt(12 * stage.temperature * pull * (1 - stage.inertia))  # uniform noise has variance 1/12
+        pull = STEP * (1 + phase.inertia) / stiffness
+        jolt = np.sqrt(12 * phase.temperature * pull * (1 - phase.inertia))  # uniform noise has variance 1/12
 
         def push(near: Neighbours) -> None:
             rows, field = slice(near.first, near.last), field_at(sites, near, CORE[dim])
             noise = self._streams[near.first // CHUNK].random((len(field) if jolt else 0, dim), np.float32)
-            _push(axes(dim), sites[rows], field, noise, pull, jolt, stage.inertia, variance, velocities[rows])
+            _push(axes(dim), sites[rows], field, noise, pull, jolt, phase.inertia, variance, velocities[rows])
 
-        lists = in_chunks(Tree(sites, REACH, self._periodic, self._flat).neighbours, len(velocities), CHUNK)
-        for sweep in range(stage.sweeps):
-            report("Relaxing blue noise", sweep, stage.sweeps)
+        lists = in_chunks(BoxTree(sites, REACH, self._periodic, self._flat).neighbours, len(velocities), CHUNK)
+        for sweep in range(phase.sweeps):
+            report("Relaxing blue noise", sweep, phase.sweeps)
             in_parallel(push, lists)
             in_chunks(lambda rows: _move(axes(dim), sites[rows], velocities[rows]), len(velocities), 4 * CHUNK)
         return lists

@@ -18,7 +18,7 @@ FAINT, NEGLIGIBLE = 0.15, 0.005  # masses of cells: too light to keep a point, a
 SHAKE = 0.25  # in spacings
 
 
-class Layout:
+class Kernels:
     """The sites of the free points, of the fixed points and of the target's cells, and the cell of each free point."""
 
     def __init__(self, support: Support, free: int, fixed: Floats, rng: np.random.Generator) -> None:

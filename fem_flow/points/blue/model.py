@@ -17,7 +17,7 @@ from fem_flow.core.random import Seed, generator
 from fem_flow.core.threads import in_chunks
 from fem_flow.points.blue.curve import along_curve
 from fem_flow.points.blue.field import NO_CORE, TABLE_SIZE, Core, field_at, probe
-from fem_flow.points.blue.neighbours import GROUP, Neighbours, Tree, new_sites
+from fem_flow.points.blue.neighbours import GROUP, BoxTree, Neighbours, new_sites
 from fem_flow.points.torus_points import torus_points, wrapped
 
 WIDTH = 0.7
@@ -60,7 +60,7 @@ def langevin_step(
         return Step(frozen(wrapped(points + spacing * (noise - step * gradient(points, width)))), 1.0)
     sites, ranks = _sites(points, width)
     # No move may be longer than a kernel's width, so the lists hold for the whole sweep.
-    near = Tree(sites, REACH + 2, periodic=True).neighbours(slice(0, n))
+    near = BoxTree(sites, REACH + 2, periodic=True).neighbours(slice(0, n))
     thresholds, accepted = temperature * rng.standard_exponential(n), np.zeros(n, bool)
     _sweep(axes(dim), sites, near, NO_CORE, ranks, noise, thresholds, step, spacing, accepted)
     return Step(frozen(wrapped(sites[ranks, :dim])), float(accepted.mean()))
@@ -78,7 +78,7 @@ def _sites(points: Floats, width: float) -> tuple[Floats, Ints]:
 
 def _field(points: Floats, width: float) -> Floats:
     sites, ranks = _sites(points, width)
-    tree = Tree(sites, REACH, periodic=True)
+    tree = BoxTree(sites, REACH, periodic=True)
     field = np.concatenate(in_chunks(lambda rows: field_at(sites, tree.neighbours(rows)), len(sites)))
     field[:, :-1] *= len(points) ** (-1 / points.shape[1])
     return field.take(ranks, axis=0)

@@ -44,7 +44,7 @@ class Neighbours(NamedTuple):
     shifts: Floats
 
 
-class Tree:
+class BoxTree:
     """Boxes round groups of sites, then round pairs of boxes, and so on.
 
     Two kernels meet within `reach` standard deviations of their convolution. `periodic` sites lie in or near the

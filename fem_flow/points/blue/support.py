@@ -1,12 +1,11 @@
 """Where points may go, and how densely, in a body's inner coordinates."""
 
-from typing import Any
-
 import numpy as np
 
 from fem_flow.core.arrays import Bools, Floats
-from fem_flow.core.density import Density, density_at
+from fem_flow.core.user_functions import Density, density_at
 from fem_flow.geometry.bodies.convex import Torus
+from fem_flow.geometry.bodies.protocol import Body
 from fem_flow.geometry.domain.domain import Domain
 from fem_flow.points.image_density import ImageDensity
 from fem_flow.points.sequences import Sequence
@@ -17,9 +16,9 @@ BISECTIONS, MAX_BISECTIONS = 5, 30
 
 
 class Support:
-    def __init__(self, body: Any, density: Density | None) -> None:
-        self.body, self.density, self.frame, self.dim = body, density, body.frame, body.dim
-        self.volume = body.volume / body.frame.scale**body.dim
+    def __init__(self, body: Body, density: Density | None) -> None:
+        self.body, self.density, self.frame, self.dim = body, density, body.inner_frame, body.dim
+        self.volume = body.volume / body.inner_frame.scale**body.dim
         self.periodic = isinstance(body, Torus)
         self.pixels = density.values.size if isinstance(density, ImageDensity) else 0
         self.threaded = density is None or self.pixels > 0  # a user's function need not be thread-safe
@@ -36,7 +35,7 @@ class Support:
 
     def contains(self, points: Floats) -> Bools:
         if isinstance(self.body, Domain):
-            return self.body.region.contains(points)  # spares a projection each way
+            return self.body.inner_region.contains(points)  # spares a projection each way
         return self.body.contains(self.to_user(points))
 
     def values(self, points: Floats) -> Floats:

@@ -10,14 +10,14 @@ from typing import NamedTuple
 import numpy as np
 
 from fem_flow.core.arrays import Bools, Floats, Ints
-from fem_flow.core.density import require_mass
 from fem_flow.core.progress import report
 from fem_flow.core.threads import in_chunks
+from fem_flow.core.user_functions import require_mass
 from fem_flow.points.blue.annealing import REACH, WIDTH
 from fem_flow.points.blue.cells import Cells, Grid, cover, lattice, measure
 from fem_flow.points.blue.curve import curve_keys
 from fem_flow.points.blue.field import field_at
-from fem_flow.points.blue.neighbours import Tree, new_sites
+from fem_flow.points.blue.neighbours import BoxTree, new_sites
 from fem_flow.points.blue.support import Support
 
 CELL = 0.95  # a cell's side, in mean spacings
@@ -76,7 +76,7 @@ def _widen(target: Target, rows: Ints, periodic: bool) -> None:
     sites = np.empty((len(rows) + len(target.masses), dim + 2))
     new_sites(target.centroids[rows], target.spacings[rows], WIDTH[dim], 0.0, out=sites[: len(rows)])
     new_sites(target.centroids, target.spacings, WIDTH[dim], target.masses, out=sites[len(rows) :])
-    tree = Tree(sites, REACH, periodic)
+    tree = BoxTree(sites, REACH, periodic)
     fields = np.concatenate(in_chunks(lambda chunk: field_at(sites, tree.neighbours(chunk))[:, -1], len(rows)))
     seen = fields * target.spacings[rows] ** dim  # 1 in the bulk, 1/2 at a wall
     target.spacings[rows] *= np.clip(seen / THIN, MAX_WIDENING ** (1 - dim), 1) ** (1 / (1 - dim))

@@ -16,7 +16,7 @@ from fem_flow.core.jit.dispatch import POINT_FUNCTION, call_at
 PointFunction = Callable[[Floats], Any]
 
 
-class Term:
+class TargetTerm:
     """A function of (n, dim) points, or a numba-compiled one of a single point."""
 
     def __init__(self, function: PointFunction, is_membership: bool) -> None:
@@ -59,7 +59,7 @@ class Term:
         return np.where(values, 0.0, -np.inf) if self.is_membership else values.astype(np.float64)
 
 
-def log_target(terms: list[Term], points: Floats) -> Floats:
+def log_target(terms: list[TargetTerm], points: Floats) -> Floats:
     """The sum of the terms. None is shown a point that an earlier one rules out."""
     if not terms or not len(points):
         return np.zeros(len(points))

@@ -28,7 +28,7 @@ TRIAL_CALLS = 8
 _ACCEPTED, _REJECTED = 1, 2
 
 
-class Tree(NamedTuple):
+class ProposalTree(NamedTuple):
     """Proposals, a chain at a time and in order of step. Each chain's are led by its present position."""
 
     points: Floats
@@ -67,7 +67,9 @@ class Lookahead:
             np.zeros(size, np.int64) for size in (room, room, room, chains + 1, chains, chains)
         )
         points, ranges = np.empty((room, body.dim)), np.empty((room, 2))
-        tree = Tree(points, parents, born, np.empty(room, np.uint64), np.empty(room), ranges, foreseen, roots, reached)
+        tree = ProposalTree(
+            points, parents, born, np.empty(room, np.uint64), np.empty(room), ranges, foreseen, roots, reached
+        )
         proposals, total = np.empty_like(points), 0
         while total < chains * steps:
             began, before = perf_counter(), total
@@ -101,7 +103,7 @@ def _grow(
     move: Move,
     body: Enclosure,
     walkers: Walkers,
-    tree: Tree,
+    tree: ProposalTree,
     survey: Survey,
     width: int,
     steps: int,
@@ -142,7 +144,7 @@ def _grow(
 
 
 @lean_kernel
-def _follow(walkers: Walkers, tree: Tree, levels: Floats, survey: Survey, record: Record, done: Ints) -> int:
+def _follow(walkers: Walkers, tree: ProposalTree, levels: Floats, survey: Survey, record: Record, done: Ints) -> int:
     """Take each chain down its true branch. Return the number of steps that all have made."""
     dim, total = walkers.positions.shape[1], 0
     for chain in range(len(done)):

@@ -6,13 +6,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from fem_flow.core.arguments import checked_count
 from fem_flow.core.arrays import Floats
 from fem_flow.geometry.mesh.mesh import Mesh
 from fem_flow.geometry.mesh.topology import Topology
 
+MAX_STEPS = 4_096
+
 
 @dataclass(frozen=True, eq=False)
-class Stage:
+class PathSegment:
     """Vertex `positions` (steps + 1, vertices, dim) at increasing `times`. All the meshes have one volume.
 
     The interval between two neighbouring times is called a slab.
@@ -44,5 +47,11 @@ class Stage:
         return {"cells": self.topology.cells, "times": self.times, "positions": self.positions}
 
     @classmethod
-    def from_arrays(cls, arrays: dict[str, np.ndarray]) -> Stage:
+    def from_arrays(cls, arrays: dict[str, np.ndarray]) -> PathSegment:
         return cls(Topology(arrays["cells"]), arrays["times"], arrays["positions"])
+
+
+def even_times(steps: int, multiple: int = 1) -> Floats:
+    """The ends of at least this many equal steps, in a number that `multiple` divides."""
+    count = -(-checked_count("steps", steps, MAX_STEPS) // multiple) * multiple
+    return np.arange(count + 1) / count
