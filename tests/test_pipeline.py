@@ -122,7 +122,7 @@ def test_a_shape_across_the_antimeridian_is_not_smeared(tmp_path):
 def test_an_overlap_is_found_at_its_time():
     strip = ff.Domain(shapely.box(0, 1, 1, 1.05))
     mesh = strip.mesh(400)
-    along, radius = strip.inner_frame.to_user(mesh.points).T
+    along, radius = mesh.points.T
     bent = [radius[:, None] * np.column_stack([np.sin(a * along), np.cos(a * along)]) for a in (1, 6, 6.6, 6, 1)]
     stage = PathSegment(mesh.topology, np.linspace(0, 1, 5), np.array(bent))
     assert first_overlap(ff.DomainPath((stage,), strip.inner_frame, strip, strip)) == 0.5
