@@ -55,7 +55,7 @@ def test_threads_get_the_same_mesh():
 def slow_job(seconds):
     """Two million triangles in a disk."""
     ring = np.exp(2j * np.pi * np.arange(3000) / 3000).view(float).reshape(-1, 2)
-    return call_gmsh("fill_rings", ring, [[np.arange(3000)]], np.ones(3000), 2e-3, 0.4, seconds=seconds)
+    return call_gmsh("plane.fill_rings", ring, [[np.arange(3000)]], np.ones(3000), 2e-3, 0.4, seconds=seconds)
 
 
 def test_ctrl_c_stops_gmsh_and_the_next_call_works():

@@ -16,9 +16,10 @@ class GmshError(MeshingError):
 
 
 def call_gmsh(job: str, *arguments: Any, seconds: float) -> Any:
-    """The result of the function `job`, which may take so many `seconds`."""
+    """The result of `job`, given as "module.function", which may take so many `seconds`."""
+    module, function = job.split(".")
     try:
-        return call_in_child("fem_flow.geometry.meshing.gmsh_jobs", job, *arguments, seconds=seconds)
+        return call_in_child(f"fem_flow.geometry.meshing.gmsh_jobs.{module}", function, *arguments, seconds=seconds)
     except InputError:
         raise
     except (ImportError, OSError) as error:

@@ -73,6 +73,6 @@ def _by_gmsh(boundary: Boundary, size: float) -> Mesh:
     sizes = np.minimum(size, 1.4 * shortest_edges(boundary.vertices, boundary.facets))
     seconds = 30 + 1e-3 * boundary.part_volumes.sum() / size**2 + 1e-2 * len(boundary.facets)
     points, cells, _ = call_gmsh(
-        "fill_rings", boundary.vertices, rings_of(boundary), sizes, size, GRADING, seconds=seconds
+        "plane.fill_rings", boundary.vertices, rings_of(boundary), sizes, size, GRADING, seconds=seconds
     )
     return Mesh.from_cells(points, cells)

@@ -67,7 +67,7 @@ def _filled(
         count += len(used)
     numbers, origins = np.concatenate(originals), vertices[[used[0] for used in originals]]
     points, triangles, part = call_gmsh(
-        "fill_rings", np.concatenate(laid), parts, sizes[numbers], size, GRADING, seconds=seconds
+        "plane.fill_rings", np.concatenate(laid), parts, sizes[numbers], size, GRADING, seconds=seconds
     )
     origins -= np.einsum("ij,ij->i", origins - centres, normals)[:, None] * normals
     storeys = np.rint(points[count:, 2] * GRADING / size).astype(int)

@@ -52,7 +52,7 @@ def _filled(boundary: Boundary, size: float | None) -> Mesh:
         sizes = np.bincount(edges[:, 0], facet_sizes(vertices, edges)) / np.bincount(edges[:, 0])
         seconds = 60 + 1e-2 * len(faces) + (1e-2 * volume / size**3 if size else 0)
         shells = np.split(faces, np.flatnonzero(np.diff(boundary.shells[rows])) + 1)
-        inner, tetrahedra = call_gmsh("fill_surface", vertices, shells, sizes, size, GRADING, seconds=seconds)
+        inner, tetrahedra = call_gmsh("solid.fill_surface", vertices, shells, sizes, size, GRADING, seconds=seconds)
         tetrahedra = _within(vertices, faces, np.concatenate([vertices, inner]), tetrahedra, volume)
         points.append(inner)
         cells.append(np.concatenate([used, count + np.arange(len(inner))])[tetrahedra])

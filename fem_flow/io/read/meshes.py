@@ -48,7 +48,7 @@ def read_model(file: Path) -> CellBlocks:
 
 def _by_gmsh(job: str, copy: Path, file: Path) -> CellBlocks:
     try:
-        return CellBlocks(*call_gmsh(job, str(copy), seconds=MODEL_SECONDS))
+        return CellBlocks(*call_gmsh(f"files.{job}", str(copy), seconds=MODEL_SECONDS))
     except GmshError as error:
         raise FileError(str(error).replace(str(copy), file.name)) from error
 

@@ -1,0 +1,1 @@
+"""The only modules that touch gmsh. They run in the child process, and take and return plain arrays."""
