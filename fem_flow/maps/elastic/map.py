@@ -14,10 +14,9 @@ from fem_flow.core.arrays import Floats, frozen
 from fem_flow.core.errors import ConvergenceError, InputError
 from fem_flow.embedding.elasticity.constraints import Pins, Sphere
 from fem_flow.embedding.elasticity.embedding import Embedding
-from fem_flow.embedding.plane.disk_and_box import in_disk, in_rectangle
-from fem_flow.embedding.plane.tree_layout import TreeLayout, square_fans
-from fem_flow.embedding.search import coarse_mesh
-from fem_flow.embedding.solid.rounding import in_ball
+from fem_flow.embedding.plane.disk_and_box import in_rectangle
+from fem_flow.embedding.plane.tree_layout import square_fans
+from fem_flow.embedding.search import Start, from_best_start
 from fem_flow.geometry.bodies.convex import Ball, Box
 from fem_flow.geometry.domain.domain import Domain, connected_domain
 from fem_flow.maps.chain import ChainMap
@@ -72,30 +71,29 @@ def elastic_map(domain_or_path: Domain | DomainPath, cells: int | None = None, r
     if path and given_start:
         legs = [exact_leg(Embedding(segment.mesh(-1), segment.positions[0], Pins)) for segment in path.inner_segments]
         return ElasticMap.of(path.reference, domain, path.inner_frame, legs, "elastic")
-    legs = _legs_from_convex(domain, path, cells, reference == "box")
+    legs, route = _legs_from_convex(domain, path, cells, reference == "box")
     corner = domain.inner_frame.scale * legs[0].source.points.max(axis=0)
     body = Box(-corner, corner) if reference == "box" else Ball.of_volume(domain.dim, domain.volume)
-    return ElasticMap.of(body, domain, domain.inner_frame, legs, "elastic", legs[-1].stretches[0].max())
+    return ElasticMap.of(body, domain, domain.inner_frame, legs, route, legs[-1].stretches[0].max())
 
 
-def _legs_from_convex(domain: Domain, path: DomainPath | None, cells: int | None, box: bool) -> list[CorrectedLeg]:
-    """In the plane, what Newton's method cannot reach in double precision is reached by a closed form."""
-    try:
-        if path:
-            embedding, levels = (
-                Embedding(path.inner_segments[0].mesh(-1), path.inner_segments[0].positions[0], Sphere),
-                0,
-            )
-        else:
-            mesh, levels = coarse_mesh(domain, cells)
-            embedding = in_disk(mesh) if domain.dim == 2 else in_ball(mesh)
+def _legs_from_convex(
+    domain: Domain, path: DomainPath | None, cells: int | None, box: bool
+) -> tuple[list[CorrectedLeg], str]:
+    if path:
+        first = path.inner_segments[0]
+        with suppress(ConvergenceError):
+            embedding = Embedding(first.mesh(-1), first.positions[0], Sphere)
+            return _legs(Start(embedding, list, 0, ""), box), "the path's embedding"
+    return from_best_start(domain, cells, lambda start: _legs(start, box))
+
+
+def _legs(start: Start, box: bool) -> list[CorrectedLeg]:
+    if start.exact:
+        leg = CorrectedLeg.of(start.mesh.moved(start.embedding.points), start.mesh)
+    else:
         if box:
             with suppress(ConvergenceError):
-                return [exact_leg(in_rectangle(embedding), levels)]
-        leg = exact_leg(embedding, levels)
-    except ConvergenceError:
-        if domain.dim == 3:
-            raise
-        tree = TreeLayout(domain.inner_simplices)
-        leg = CorrectedLeg.of(tree.layout, tree.mesh)
+                return [exact_leg(in_rectangle(start.embedding), start.levels)]
+        leg = exact_leg(start.embedding, start.levels)
     return [CorrectedLeg.of(*square_fans(leg.source)), leg] if box else [leg]
