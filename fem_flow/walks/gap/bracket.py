@@ -1,0 +1,137 @@
+"""Bounds on both sides of the ball walk's gap, from two chains on cells, and the radius with the best lower one."""
+
+from dataclasses import dataclass, field
+from math import exp, inf, log
+
+import numpy as np
+
+from fem_flow.core.arrays import Floats
+from fem_flow.core.memo import once_per_body
+from fem_flow.core.progress import report
+from fem_flow.geometry.bodies.convex import log_unit_ball_volume
+from fem_flow.geometry.domain.domain import Domain
+from fem_flow.walks.gap.cells import Cells, spacing_for
+from fem_flow.walks.gap.chain import TOUCHING, WITHIN, CellChain
+from fem_flow.walks.gap.spectrum import proved_floor, slowest_mode
+
+WIDEST = 2.0  # the ratio of the two bounds above which the grid is refined, if it can be
+AIM = 1.7  # for that ratio, whose logarithm is about proportional to the spacing
+FIRST_REACH = {2: 11, 3: 8}  # boxes to a step's radius on the first grid
+FEW_CELLS = {2: 800, 3: 1500}  # which cost next to nothing
+MOST_CELLS = {2: 60_000, 3: 300_000}  # these three keep a bracket to about a second in the plane, and ten in space
+MOST_WORK = {2: 6e9, 3: 2e10}
+MOST_REACH = {2: 200, 3: 20}
+BOXES_PER_CELL = 30  # the emptiest that a grid of the most cells may be
+RADII = 2.0 ** -np.arange(0, 3.1, 0.25)  # tried for the best, as shares of the span. Shorter steps only diffuse.
+SEARCH_STEPS = 100
+
+
+@dataclass(frozen=True, eq=False)
+class Bracket:
+    """lower ≤ gap ≤ upper."""
+
+    lower: float
+    estimate: float
+    upper: float
+    risk: float = 0.0
+    """The chance that the test of `lower` would pass a false bound. It is 0 if the test is not random."""
+    cells: Cells | None = field(default=None, repr=False)
+    """None if a step spans the domain, which makes the gap exact."""
+    mode: Floats | None = field(default=None, repr=False)
+    """The slowest function on the cells that was found, with mean 0 and variance 1."""
+
+    @property
+    def width(self) -> float:
+        return self.upper / self.lower if self.lower else inf
+
+    @property
+    def route(self) -> str:
+        if self.cells is None:
+            return "exact, since one step spans the domain"
+        test = f"a random test with a risk below {self.risk:g}" if self.risk else "Cholesky's method"
+        return f"from {len(self.cells.weights):,} cells" + (f" and {test}" if self.lower else "")
+
+
+def gap_bracket(domain: Domain, radius: float) -> Bracket:
+    """For a radius in the user's units. The last one is kept, as a walk and its certificate both ask for it."""
+    kept = _last_bracket(domain)
+    if (bracket := kept.get(radius)) is None:
+        bracket = refined_bracket(domain, radius, MOST_CELLS[domain.dim])
+        kept.clear()
+        kept[radius] = bracket
+    return bracket
+
+
+def refined_bracket(domain: Domain, radius: float, most_cells: int) -> Bracket:
+    """On finer and finer grids, until the bracket is narrow or has about `most_cells` cells."""
+    if radius >= span(domain):
+        gap = landing_chance(domain, radius)
+        return Bracket(gap, gap, gap)
+    report("Bounding the spectral gap")
+    dim, step = domain.dim, radius / domain.inner_frame.scale
+    finest = max(spacing_for(domain, most_cells, BOXES_PER_CELL * most_cells), step / MOST_REACH[dim])
+    spacing, bracket = max(min(step / FIRST_REACH[dim], _coarse_spacing(domain)), finest), None
+    while True:
+        bracket = _on_grid(Cells.of(domain, spacing), step, landing_chance(domain, radius), bracket)
+        if bracket.width <= WIDEST or spacing < 1.1 * finest or not bracket.upper:
+            return bracket
+        spacing = max(spacing * max(log(AIM) / log(bracket.width), 1 / 3), finest)
+
+
+@once_per_body
+def best_radius(domain: Domain) -> float:
+    """The radius, in the user's units, at which a coarse grid promises the largest gap."""
+    best = span(domain)
+    cells, best_gap = Cells.of(domain, _coarse_spacing(domain)), landing_chance(domain, best)
+    for radius in best * RADII[1:]:
+        chain = CellChain(cells, radius / domain.inner_frame.scale, WITHIN)
+        if chain.rates.min() > best_gap:
+            gap = min(slowest_mode(chain, chain.roots * _slope(cells), SEARCH_STEPS)[0], chain.rates.min())
+            best, best_gap = (float(radius), gap) if gap > best_gap else (best, best_gap)
+    return best
+
+
+def span(domain: Domain) -> float:
+    """A bound above the domain's diameter, in the user's units: that of a ball about the middle of its bounds."""
+    vertices = domain.inner_boundary[0]
+    middle = (vertices.min(axis=0) + vertices.max(axis=0)) / 2
+    return 2 * float(np.linalg.norm(vertices - middle, axis=1).max()) * domain.inner_frame.scale
+
+
+def landing_chance(domain: Domain, radius: float) -> float:
+    """min(1, V/(ωₙ·rⁿ)): no step is likelier to land inside, and no gap is larger."""
+    return exp(min(0.0, -log_unit_ball_volume(domain.dim) - domain.dim * log(radius / domain.inner_frame.scale)))
+
+
+def _on_grid(cells: Cells, step: float, ceiling: float, coarser: Bracket | None) -> Bracket:
+    below, above = CellChain(cells, step, WITHIN), CellChain(cells, step, TOUCHING)
+    guess = _slope(cells)
+    if coarser and coarser.cells and coarser.mode is not None:
+        guess = coarser.cells.values_at(coarser.mode, cells.centres) + 0.01 * guess
+    lower, risk, x = 0.0, 0.0, below.roots * guess
+    if below.joins_neighbours:
+        lower, risk, x = proved_floor(below, x, int(MOST_WORK[cells.dim] / below.work))
+    if not lower and step > cells.spacing:  # the mode may then be that of a cut which the walk itself does cross
+        x = slowest_mode(above, x, int(MOST_WORK[cells.dim] / above.work / 10))[1]
+    mode = x / np.linalg.norm(x) / below.constant
+    estimate, upper = above.walk_quotients(mode)
+    upper = min(upper, float(above.rates.min()), ceiling)
+    estimate = min(estimate, float((below.rates + above.rates).min() / 2))
+    return Bracket(lower, min(max(estimate, lower), upper), upper, risk, cells, mode)
+
+
+def _slope(cells: Cells) -> Floats:
+    """A first guess at the slowest mode: it rises along the domain's length, and a little along its other axes."""
+    offsets = cells.centres - np.average(cells.centres, axis=0, weights=cells.weights)
+    axes = np.linalg.eigh((cells.weights * offsets.T) @ offsets)[1]
+    slope = offsets @ axes @ [0.1, 0.3, 1][-cells.dim :]
+    return slope / slope.std()
+
+
+def _coarse_spacing(domain: Domain) -> float:
+    return spacing_for(domain, FEW_CELLS[domain.dim], BOXES_PER_CELL * FEW_CELLS[domain.dim])
+
+
+@once_per_body
+def _last_bracket(domain: Domain) -> dict[float, Bracket]:
+    return {}

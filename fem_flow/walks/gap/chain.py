@@ -1,0 +1,142 @@
+"""Chains on the cells of a grid, which step from cell i to a cell j that it is paired with at the rate wⱼ/(ωₙ·rⁿ)."""
+
+from math import ceil, exp
+
+import numpy as np
+
+from fem_flow.core.arrays import Floats, Ints
+from fem_flow.core.jit.compiled import kernel, lean_kernel
+from fem_flow.geometry.bodies.convex import log_unit_ball_volume
+from fem_flow.walks.gap.cells import Cells
+
+WITHIN, TOUCHING = 1, -1  # pair the boxes that lie wholly within a step of each other, or those that come within one
+SLICES = {2: 400, 3: 80}  # of a step's radius, in measuring what share of two boxes is within it
+
+
+class CellChain:
+    """Its generator acts on x = √w·f, for a function f on the cells. That makes it symmetric."""
+
+    def __init__(self, cells: Cells, radius: float, pairing: int) -> None:
+        self.cells, self._reach = cells, radius / cells.spacing
+        self._ball = exp(log_unit_ball_volume(cells.dim)) * self._reach**cells.dim
+        extents = [min(ceil(self._reach) + 1, count) for count in cells.fill.shape]
+        squares = [np.maximum(np.arange(extent) + pairing, 0) ** 2 for extent in extents]
+        squares[0] *= cells.dim == 3
+        self._paired = sum(np.ix_(*squares)) <= self._reach**2
+        """By the absolute offset along each axis."""
+        self._widths = self._paired.sum(axis=2) - 1
+        self._sums = np.zeros(np.add(cells.fill.shape, [0, 0, 2 * extents[2]]))
+        self.roots = np.sqrt(cells.weights)
+        self._scaled_roots = self.roots / self._ball
+        self.constant = self.roots / np.linalg.norm(self.roots)
+        """The generator's null vector."""
+        self.rates = self._neighbours(cells.weights) / self._ball
+        """The sum of each row."""
+
+    @property
+    def joins_neighbours(self) -> bool:
+        return bool(self._widths[0, 0] > 0)
+
+    @property
+    def work(self) -> int:
+        """Of one product, in additions. The second term is that of the iteration round it."""
+        return len(self.roots) * (2 ** (self.cells.dim - 1) * int((self._widths >= 0).sum()) + 40)
+
+    def __call__(self, x: Floats) -> Floats:
+        return self.rates * x - self._scaled_roots * self._neighbours(self.roots * x)
+
+    def matrix(self) -> Floats:
+        matrix = _paired_products(self.cells.boxes, self._paired, self.roots, -self._scaled_roots)
+        matrix[np.diag_indices_from(matrix)] += self.rates
+        return matrix
+
+    def walk_quotients(self, f: Floats) -> tuple[float, float]:
+        """An estimate of the ball walk's own Rayleigh quotient at f, and a bound above it. For a TOUCHING chain."""
+        weights = self.cells.weights
+        f = f - weights @ f / weights.sum()
+        forms = _forms(self.cells.runs, self.cells.fill, self.cells.spread(f), self._widths, self._shares())
+        estimate, bound = np.array(forms) / (2 * self._ball * (weights @ f**2))
+        return float(estimate), float(bound)
+
+    def _shares(self) -> Floats:
+        """By the absolute offset of two boxes, a bound above the share of their pairs of points that a step joins.
+
+        Along each axis, the distance between two such points has a triangular law. It is cut into slices, and a
+        product of slices counts in full if its nearest corner is within a step.
+        """
+        dim = self.cells.dim
+        slices, extents = ceil(SLICES[dim] / max(self._reach, 1)), self._paired.shape[-dim:]
+        starts = [np.arange(extent * slices) / slices for extent in extents]
+        shares = 1.0 * (sum(np.ix_(*(start**2 for start in starts))) <= self._reach**2)
+        for start, extent in zip(starts, extents, strict=True):
+            law = np.maximum(1 - abs(start[:, None] + 0.5 / slices - np.arange(extent)), 0)
+            shares = np.tensordot(shares, law / law.sum(axis=0), (0, 0))
+        return shares.reshape(self._paired.shape)
+
+    def _neighbours(self, values: Floats) -> Floats:
+        out = np.zeros(len(values))
+        _running_sums(self.cells.runs, values, self._paired.shape[2], self._sums)
+        _window_sums(self.cells.runs, self._sums, self._paired.shape[2], self._widths, out)
+        return out
+
+
+@lean_kernel
+def _running_sums(runs: Ints, values: Floats, margin: int, sums: Floats) -> None:
+    """sums[i, j, margin + k] becomes the sum of the values in the boxes (i, j, 0) to (i, j, k)."""
+    cell, total = 0, 0.0
+    for run in range(len(runs)):
+        i, j, first, length = runs[run, 0], runs[run, 1], runs[run, 2] + margin, runs[run, 3]
+        line = sums[i, j]
+        for k in range(length):
+            total += values[cell + k]
+            line[first + k] = total
+        goes_on = run + 1 < len(runs) and runs[run + 1, 0] == i and runs[run + 1, 1] == j
+        line[first + length : runs[run + 1, 2] + margin if goes_on else len(line)] = total
+        cell, total = cell + length, total if goes_on else 0.0
+
+
+@lean_kernel
+def _window_sums(runs: Ints, sums: Floats, margin: int, widths: Ints, out: Floats) -> None:
+    """A ball is a stack of rows, and the sum over a row is a difference of two running sums."""
+    cell = 0
+    for run in range(len(runs)):
+        i, j, first, length = runs[run, 0], runs[run, 1], runs[run, 2] + margin, runs[run, 3]
+        totals = out[cell : cell + length]
+        for a in range(max(i + 1 - widths.shape[0], 0), min(i + widths.shape[0], sums.shape[0])):
+            for b in range(max(j + 1 - widths.shape[1], 0), min(j + widths.shape[1], sums.shape[1])):
+                width = widths[abs(a - i), abs(b - j)]
+                if width >= 0:
+                    ahead, behind = sums[a, b, first + width :], sums[a, b, first - width - 1 :]
+                    for k in range(length):
+                        totals[k] += ahead[k] - behind[k]
+        cell += length
+
+
+@kernel
+def _paired_products(boxes: Ints, paired: np.ndarray, left: Floats, right: Floats) -> Floats:
+    products = np.zeros((len(boxes), len(boxes)))
+    for m in range(len(boxes)):
+        for n in range(len(boxes)):
+            a, b, c = abs(boxes[m, 0] - boxes[n, 0]), abs(boxes[m, 1] - boxes[n, 1]), abs(boxes[m, 2] - boxes[n, 2])
+            if a < paired.shape[0] and b < paired.shape[1] and c < paired.shape[2] and paired[a, b, c]:
+                products[m, n] = left[m] * right[n]
+    return products
+
+
+@kernel
+def _forms(runs: Ints, fill: Floats, f: Floats, widths: Ints, shares: Floats) -> tuple[float, float]:
+    """Σ (fᵢ − fⱼ)² times the measure of the pairs of points that a step joins: as likely, and at the most."""
+    likely, most = np.zeros(fill.shape[2]), np.zeros(fill.shape[2])
+    for run in range(len(runs)):
+        i, j, first, length = runs[run, 0], runs[run, 1], runs[run, 2], runs[run, 3]
+        for a in range(max(i + 1 - widths.shape[0], 0), min(i + widths.shape[0], fill.shape[0])):
+            for b in range(j, min(j + widths.shape[1], fill.shape[1])):
+                width, copies = widths[abs(a - i), b - j], 2.0 if b > j else 1.0  # b < j gives the same again
+                for c in range(-width, width + 1):
+                    low, high, share = max(first, -c), min(first + length, fill.shape[2] - c), shares[abs(a - i), b - j, abs(c)]
+                    ours, theirs, here, there = fill[i, j, low:], fill[a, b, low + c :], f[i, j, low:], f[a, b, low + c :]
+                    for k in range(high - low):
+                        pairs, square = ours[k] * theirs[k], copies * (here[k] - there[k]) ** 2
+                        likely[k] += pairs * share * square
+                        most[k] += min(pairs, share) * square
+    return likely.sum(), most.sum()
