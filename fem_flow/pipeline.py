@@ -1,34 +1,45 @@
 """The main job: from a shape to its potential flow, the map, BALLWALK samples and a certificate."""
 
 import json
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from copy import deepcopy
 from dataclasses import dataclass
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
+from threading import TIMEOUT_MAX
+from typing import NamedTuple
 
 import numpy as np
 
 from fem_flow.core.arguments import checked_count, checked_positive
 from fem_flow.core.arrays import Floats
+from fem_flow.core.child import call_in_child
 from fem_flow.core.errors import ConvergenceError, InputError
 from fem_flow.core.files import PathLike
-from fem_flow.core.progress import within
+from fem_flow.core.progress import report, within
 from fem_flow.core.random import Seed, generator
-from fem_flow.geometry.domain.domain import Domain, cells_of_parts
+from fem_flow.core.threads import thread_count
+from fem_flow.geometry.domain.domain import LEAST_CELLS, Domain, cells_of_parts
 from fem_flow.io.write.folder import output_folder
 from fem_flow.io.write.points import write_points
+from fem_flow.maps.base import Map
 from fem_flow.maps.elastic.map import elastic_map
 from fem_flow.maps.flows.potential import PotentialMap, potential_map
 from fem_flow.paths.path import DomainPath
 from fem_flow.points.parts import apportion
 from fem_flow.points.sample import sample
-from fem_flow.report import Facts, domain_facts, lipschitz_facts, map_facts, path_facts, summary
-from fem_flow.theory.certificate import certify
+from fem_flow.report import PROBES, Facts, domain_facts, lipschitz_facts, map_facts, path_facts, run_notes, summary
+from fem_flow.theory.certificate import Certificate, certify
 from fem_flow.walks.ball_walk import walk_until_mixed
 from fem_flow.walks.chains import Chains
+from fem_flow.walks.gap.bracket import span
 
 CHAINS = 4
-LEAST_DRAWS = 500  # of each chain, so that even a part with few samples has diagnostics
+LEAST_DRAWS = 250  # of each chain, so that even a part with few samples has a verdict and diagnostics worth reading
+SMALL_SHARE, SMALL_CELLS, SMALL_PROBES = 0.01, 40, 500
+MANY_PARTS = 16  # from which the work is worth the start of other processes
 MAX_SAMPLES = 10_000_000
 
 
@@ -38,7 +49,8 @@ def run(
     """Map and sample each part of a domain.
 
     The `samples` are shared out by volume. The largest part is meshed with about `cells` cells, and the others with
-    cells of the same size. The walk's step `radius` is tuned for each part, unless it is given.
+    cells of the same size. The walk's step `radius` is the one with the best spectral gap in each part, unless it is
+    given. A small part, with under a hundredth of the volume, gets a coarser mesh and no elastic map.
     """
     if not isinstance(domain, Domain):
         raise InputError(f"run needs a Domain, not a {type(domain).__name__}. Use Domain(shape) or read_domain(file).")
@@ -46,34 +58,65 @@ def run(
         checked_positive("radius", radius)
     random, volumes = generator(rng), np.array([part.volume for part in domain.parts])
     counts = apportion(checked_count("samples", samples, MAX_SAMPLES), volumes, random.random())
-    parts = []
-    for number, (part, size) in enumerate(zip(domain.parts, cells_of_parts(domain, cells), strict=True)):
-        with within(f"Part {number} (0 to {len(volumes) - 1})" if len(volumes) > 1 else ""):
-            parts.append(_run_part(part, int(counts[number]), size, radius, random))
-    return Result(domain, tuple(parts))
+    sizes, seeds = cells_of_parts(domain, cells), random.integers(2**63, size=len(volumes)).tolist()
+    jobs = []
+    for number, part in enumerate(domain.parts):
+        label = f"Part {number} (0 to {len(volumes) - 1})" if len(volumes) > 1 else ""
+        is_small = number > 0 and part.volume < SMALL_SHARE * domain.volume
+        jobs.append(Job(part, int(counts[number]), sizes[number], radius, seeds[number], is_small, label))
+    return Result(domain, tuple(map(run_part, jobs) if len(jobs) < MANY_PARTS else _in_processes(jobs)))
 
 
-def _run_part(
-    domain: Domain, samples: int, cells: int | None, radius: float | None, random: np.random.Generator
-) -> "Part":
-    path = DomainPath.from_target(domain, cells)
-    g = potential_map(path)
-    starts = g(sample(g.reference, CHAINS, rng=random))  # uniform in the domain, since g keeps volume
-    draws = max(-(-samples // CHAINS), LEAST_DRAWS)
-    chains = walk_until_mixed(domain, draws, CHAINS, radius, starts, rng=random)
-    facts = {"volume": domain.volume, "samples": samples, "walk": chains.to_dict()}
-    facts |= path_facts(path) | map_facts(g, random) | _certified(path, chains)
-    kept = np.linspace(0, CHAINS * draws, samples, endpoint=False).astype(int)
-    return Part(g, chains, chains.draws.reshape(-1, domain.dim)[kept], facts)
+class Job(NamedTuple):
+    """The work on one part. It has a seed of its own, so that the order in which parts are done does not matter."""
+
+    domain: Domain
+    samples: int
+    cells: int | None
+    radius: float | None
+    seed: int
+    is_small: bool
+    label: str
 
 
-def _certified(path: DomainPath, chains: Chains) -> Facts:
-    """A potential flow has no Lipschitz bound, so the certificate rests on the elastic map of the same embedding."""
+def run_part(job: Job) -> "Part":
+    domain, cells, radius, random = job.domain, job.cells, job.radius, generator(job.seed)
+    if job.is_small:  # a step that spans the part has a gap in closed form
+        cells, radius = min(cells, SMALL_CELLS) if cells and cells <= LEAST_CELLS else cells, radius or span(domain)
+    with within(job.label):
+        path = DomainPath.from_target(domain, cells)
+        g = potential_map(path)
+        starts = g(sample(g.reference, CHAINS, rng=random))  # uniform in the domain, since g keeps volume
+        draws = max(-(-job.samples // CHAINS), LEAST_DRAWS)
+        chains = walk_until_mixed(domain, draws, CHAINS, radius, starts, rng=random)
+        facts = {"volume": domain.volume, "samples": job.samples, "walk": chains.to_dict()}
+        facts |= path_facts(path) | map_facts(g, random, SMALL_PROBES if job.is_small else PROBES)
+        bounded, bounds = (domain, {}) if job.is_small else _with_lipschitz_bound(path)
+        certificate = certify(bounded, chains.radius)
+    kept = np.linspace(0, CHAINS * draws, job.samples, endpoint=False).astype(int)
+    facts |= bounds | {"certificate": certificate.to_dict()}
+    return Part(g, chains, certificate, chains.draws.reshape(-1, domain.dim)[kept], facts)
+
+
+def _with_lipschitz_bound(path: DomainPath) -> tuple[Map | Domain, Facts]:
+    """A potential flow has no such bound, so the paper's route takes the elastic map of the same embedding."""
     try:
         g = elastic_map(path)
-        return lipschitz_facts(g) | {"certificate": certify(g, radius=chains.radius).to_dict()}
+        return g, lipschitz_facts(g)
     except (ConvergenceError, InputError) as error:
-        return {"certificate": None, "certificate_error": str(error)}
+        return path.domain, {"lipschitz_error": str(error)}
+
+
+def _in_processes(jobs: list[Job]) -> Iterator["Part"]:
+    """Threads would gain nothing, as the work on a small part is nearly all in Python."""
+    threads = ThreadPoolExecutor(thread_count())
+    try:
+        parts = threads.map(partial(call_in_child, __name__, run_part.__name__, seconds=TIMEOUT_MAX), jobs)
+        for done in range(len(jobs)):
+            report("Mapping and sampling the parts", done, len(jobs))
+            yield next(parts)
+    finally:
+        threads.shutdown(wait=False, cancel_futures=True)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -82,6 +125,7 @@ class Part:
 
     map: PotentialMap
     chains: Chains
+    certificate: Certificate
     samples: Floats
     facts: Facts
 
@@ -104,6 +148,11 @@ class Result:
         return np.concatenate([part.samples for part in self.parts])
 
     @property
+    def converged(self) -> bool:
+        """Whether the walk is proved to have mixed in every part."""
+        return all(part.chains.converged for part in self.parts)
+
+    @property
     def report(self) -> Facts:
         """The contents of report.json."""
         names = map_names(len(self.parts))
@@ -112,7 +161,7 @@ class Result:
             "fem_flow": version("fem-flow"),
             "domain": domain_facts(self.domain),
             "samples": sum(part["samples"] for part in parts),
-            "converged": all(part.chains.converged for part in self.parts),
+            "converged": self.converged,
             "parts": parts,
         }
 
@@ -124,6 +173,7 @@ class Result:
     def write_into(self, folder: Path) -> None:
         """Write the files one by one into an empty folder."""
         from fem_flow.io.pictures import write_overview
+        from fem_flow.io.walk_pictures import write_mixing_picture
         from fem_flow.io.write.paraview import write_flow
 
         for name, g in zip(map_names(len(self.parts)), self.maps, strict=True):
@@ -133,18 +183,11 @@ class Result:
         (folder / "report.json").write_text(json.dumps(self.report, indent=2) + "\n", encoding="utf-8")
         write_flow(folder, self.maps)
         write_overview(folder / "overview.png", self.domain, self.maps, self.samples)
+        write_mixing_picture(folder / "mixing.png", self.parts[0].certificate)
 
     def __repr__(self) -> str:
-        notes = []
-        for number, part in enumerate(self.parts):
-            label = f"Part {number}: " if len(self.parts) > 1 else ""
-            if not part.chains.converged:
-                notes.append(f"{label}The walk was not long enough. {part.chains.verdict}")
-            if cause := part.facts.get("certificate_error"):
-                notes.append(f"{label}No certificate. {cause}")
-        if all(part.chains.converged for part in self.parts):
-            notes.append("The walk's diagnostics pass.")
-        return summary(domain_facts(self.domain), [part.facts for part in self.parts], notes)
+        facts = [part.facts for part in self.parts]
+        return summary(domain_facts(self.domain), facts, run_notes(self.domain.dim, facts))
 
 
 def map_names(parts: int) -> list[str]:
@@ -153,5 +196,5 @@ def map_names(parts: int) -> list[str]:
 
 def file_names(domain: Domain) -> list[str]:
     """What `Result.write` writes, but for the later frames of the flow."""
-    fixed = ["flow.pvd", "flow/0000.vtu", "samples.csv", "samples.vtu", "report.json", "overview.png"]
+    fixed = ["flow.pvd", "flow/0000.vtu", "samples.csv", "samples.vtu", "report.json", "overview.png", "mixing.png"]
     return [*fixed, *map_names(len(domain.parts))]

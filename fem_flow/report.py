@@ -1,12 +1,15 @@
 """What is measured on maps and runs, as plain values for JSON, and the same as a short table."""
 
+from collections import Counter
 from collections.abc import Callable, Sequence
+from math import log
 from typing import Any
 
 import numpy as np
 
 from fem_flow.core.matrices import determinants, spectral_norms
 from fem_flow.core.random import Seed
+from fem_flow.geometry.bodies.convex import Ball, Box, log_unit_ball_volume
 from fem_flow.geometry.boundary.crossings import first_crossing
 from fem_flow.geometry.domain.domain import Domain
 from fem_flow.maps.chain import ChainMap
@@ -19,6 +22,7 @@ Facts = dict[str, Any]
 PROBES = 10_000
 QUANTILES = ("0.5", "0.9", "0.99")
 MOST_COLUMNS = 3
+MOST_OF_A_PART = 0.5
 
 
 def domain_facts(domain: Domain) -> Facts:
@@ -52,6 +56,7 @@ def map_facts(g: ChainMap, rng: Seed = 0, probes: int = PROBES) -> Facts:
     jacobians = g.jacobian(sample(g.reference, probes, rng=rng))
     stretch = np.quantile(spectral_norms(jacobians), list(map(float, QUANTILES)))
     return {
+        "route": g.route,
         "cells": len(g.inner_mesh.cells),
         "one_to_one": g.one_to_one,
         "probes": probes,
@@ -62,8 +67,38 @@ def map_facts(g: ChainMap, rng: Seed = 0, probes: int = PROBES) -> Facts:
 
 def lipschitz_facts(g: ChainMap) -> Facts:
     """A bound above the map's Lipschitz constant, and one below that of any map from the same reference."""
-    reference: Any = g.reference
-    return {"lipschitz_bound": g.lipschitz, "least_lipschitz": lipschitz_lower_bound(g.domain, reference)}
+    least = lipschitz_lower_bound(g.domain, g.reference) if isinstance(g.reference, Ball | Box) else None
+    return {"lipschitz_route": g.route, "lipschitz_bound": g.lipschitz, "least_lipschitz": least}
+
+
+def run_notes(dim: int, parts: Sequence[Facts]) -> list[str]:
+    """What a reader must know beside the table: each walk that has not mixed, and each bound that is missing."""
+    notes, unmixed = [], [number for number, part in enumerate(parts) if not part["walk"]["converged"]]
+    labels = [f"Part {number}: " if len(parts) > 1 else "" for number in range(len(parts))]
+    for label, part in zip(labels, parts, strict=True):
+        if cause := part.get("lipschitz_error"):
+            notes.append(f"{label}No elastic map was found, so the paper's bounds are missing. {cause}")
+    notes += [labels[number] + parts[number]["walk"]["verdict"] for number in unmixed[:MOST_COLUMNS]]
+    if more := len(unmixed[MOST_COLUMNS:]):
+        notes.append(f"Nor has the walk mixed in {more:,} more parts: see report.json.")
+    if not unmixed:
+        notes.append(f"The walk is proved to have mixed{' in every part' if len(parts) > 1 else ''}.")
+    return notes + rejection_note(dim, parts[0])
+
+
+def rejection_note(dim: int, part: Facts) -> list[str]:
+    """If a step reaches most of the part, on average."""
+    walk = part["walk"]
+    if not walk["radius"]:
+        return []
+    log_room = log_unit_ball_volume(dim) + dim * log(walk["radius"]) - log(part["volume"])
+    if not walk["acceptance"] or log(walk["acceptance"] * (1 + walk["lazy"])) + log_room < log(MOST_OF_A_PART):
+        return []
+    return ["A step reaches most of the shape, so the walk is nearly rejection sampling."]
+
+
+def _figure(facts: Facts, name: str) -> str:
+    return f"{facts['certificate'][name]['value']:.2g}"
 
 
 def _count(value: float) -> str:
@@ -80,10 +115,15 @@ ROWS: dict[str, Callable[[Facts], str]] = {
     "step radius": lambda facts: f"{facts['walk']['radius']:.3g}",
     "steps of each chain": lambda facts: f"{facts['walk']['steps']:,}",
     "acceptance": lambda facts: f"{facts['walk']['acceptance']:.2f}",
-    "ESS": lambda facts: f"{min(facts['walk']['ess']):,.0f}",
+    "ESS, proved least": lambda facts: f"{int(facts['walk']['ess_bound']):,}",
+    "ESS, estimate": lambda facts: f"{min(facts['walk']['ess']):,.0f}",
     "R-hat": lambda facts: f"{max(facts['walk']['rhat']):.3f}",
     "elastic map's Lipschitz bound": lambda facts: f"{facts['lipschitz_bound']:.3g}",
     "no map can be below": lambda facts: f"{facts['least_lipschitz']:.3g}",
+    "spectral gap, proved": lambda facts: " to ".join(
+        _figure(facts, name) for name in ("gap_bound", "gap_upper_bound")
+    ),
+    "the paper's bound on it": lambda facts: _figure(facts, "map_gap_bound"),
     "steps to mix, bound": lambda facts: _count(facts["certificate"]["steps_bound"]["value"]),
     "steps to mix, estimate": lambda facts: _count(facts["certificate"]["steps_estimate"]["value"]),
 }
@@ -102,6 +142,10 @@ def summary(domain: Facts, parts: Sequence[Facts], notes: Sequence[str] = ()) ->
     heading = f"{measure.capitalize()} {domain['volume']:.6g}{' m²' if domain['geographic'] else ''}"
     if len(parts) > 1:
         heading += f" in {len(parts):,} parts" + (f", the largest {len(shown)} shown" if parts[len(shown) :] else "")
+    routes = Counter(facts["route"] for facts in parts if "route" in facts)
+    lines += [
+        f"Route{f' ({count:,} of the parts)' if len(routes) > 1 else ''}: {route}" for route, count in routes.items()
+    ]
     return "\n".join([heading, *lines, *domain["repairs"], *notes])
 
 

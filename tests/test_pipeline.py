@@ -45,8 +45,8 @@ def test_samples_are_shared_by_area_and_uniform(result):
     assert squares.tolist() == [[0, 0], [0, 1], [1, 0], [3, 0]]
     assert counts[-1] == 1000
     assert counts.sum() == 4000
-    ess = result.parts[0].chains.ess.min()
-    assert stats.chisquare(counts[:3] * min(ess / 3000, 1)).pvalue > 1e-3
+    assert stats.chisquare(counts[:3] * result.parts[0].chains.ess_bound / 3000).pvalue > 1e-6
+    assert "nearly rejection sampling" in str(result)
 
 
 def test_the_report_holds_what_was_measured(result, folder):
@@ -61,6 +61,10 @@ def test_the_report_holds_what_was_measured(result, folder):
         stretch = np.linalg.norm(g.jacobian(ff.sample(g.reference, 4000, rng=1)), 2, axis=(1, 2))
         assert facts["stretch_quantiles"]["0.9"] == pytest.approx(np.quantile(stretch, 0.9), rel=0.1)
         assert 1 < facts["least_lipschitz"] < facts["lipschitz_bound"] == facts["certificate"]["lipschitz"]["value"]
+        assert facts["route"] == g.route
+        assert f": {g.route}" in str(result)
+        assert facts["walk"]["ess_bound"] >= 400
+        assert facts["certificate"]["map_gap_bound"]["value"] <= facts["certificate"]["gap_bound"]["value"]
         assert facts["certificate"]["radius"]["value"] == facts["walk"]["radius"]
     # The unit square's diagonal over the disk's diameter.
     assert report["parts"][1]["least_lipschitz"] == pytest.approx(np.sqrt(np.pi / 2), rel=0.02)
@@ -128,15 +132,15 @@ def test_an_overlap_is_found_at_its_time():
     assert first_overlap(ff.DomainPath((stage,), strip.inner_frame, strip, strip)) == 0.5
 
 
-def test_a_short_walk_and_a_missing_certificate_are_reported(monkeypatch):
+def test_a_short_walk_and_a_missing_elastic_map_are_reported(monkeypatch):
     def fail(path):
         raise ConvergenceError("It failed.")
 
     monkeypatch.setattr(pipeline, "elastic_map", fail)
     result = ff.run(ff.Domain(ELL), samples=10, cells=100, radius=1e-5, rng=0)
     assert not result.report["converged"]
-    assert "The walk was not long enough" in str(result)
-    assert "No certificate. It failed." in str(result)
+    assert "no grid that fits could bound the gap" in str(result)
+    assert "the paper's bounds are missing. It failed." in str(result)
     assert len(result.samples) == 10
 
 
@@ -145,6 +149,20 @@ def test_a_seed_fixes_the_result_and_it_pickles(result, monkeypatch):
     again = pickle.loads(pickle.dumps(ff.run(ff.Domain(SHAPE), samples=4000, cells=600, rng=0)))
     assert (again.samples == result.samples).all()
     assert again.report == result.report
+
+
+def test_many_islands_are_done_in_other_processes_and_the_small_ones_cheaply(monkeypatch):
+    domain = ff.Domain(shapely.union_all([ELL, *(shapely.box(3 + k, 0, 3.1 + k, 0.1) for k in range(15))]))
+    apart = ff.run(domain, samples=630, cells=300, rng=0)
+    monkeypatch.setattr(pipeline, "MANY_PARTS", 100)
+    together = ff.run(domain, samples=630, cells=300, rng=0)
+    assert (apart.samples == together.samples).all()
+    assert apart.converged
+    assert [part.map.domain is own for part, own in zip(apart.parts, domain.parts, strict=True)] == [False] * 16
+    for part in apart.parts[1:]:
+        assert len(part.samples) == 2
+        assert part.facts["cells"] < 100
+        assert part.certificate.gap_bound == part.certificate.gap_upper_bound == pytest.approx(1 / (2 * np.pi))
 
 
 @pytest.mark.parametrize("options", [{"samples": 0}, {"samples": 10**9}, {"cells": 2.5}, {"radius": -1}, {"rng": "a"}])

@@ -1,23 +1,23 @@
-"""Pictures of a walk. Each chain has its own colour, so chains that stay apart are plain to see."""
+"""Pictures of a walk, and of how fast it mixes."""
 
 from itertools import combinations
 
 import numpy as np
-from matplotlib.collections import LineCollection, PolyCollection
 from matplotlib.figure import Figure
 
-from fem_flow.core.arrays import Floats
 from fem_flow.core.errors import InputError
 from fem_flow.core.files import PathLike
-from fem_flow.geometry.bodies.protocol import Body, is_geographic
-from fem_flow.geometry.domain.domain import Domain
+from fem_flow.geometry.bodies.protocol import Body
 from fem_flow.io.sheet import save_figure
+from fem_flow.theory.certificate import Certificate
 from fem_flow.walks.chains import Chains
+from fem_flow.walks.drawing import MOST_CHAINS, axis_labels, draw_chains, draw_mode
+from fem_flow.walks.gap.bracket import refined_bracket
 
-MOST_CHAINS = 8
 MOST_TRACES = 4
 TRACE_DRAWS = 1000
-SAMPLE_DRAWS = 12_000
+MODE_RADIUS = 0.2  # times the side of a cube of the volume: short enough to feel a neck
+MODE_CELLS = {2: 10_000, 3: 20_000}
 
 
 def write_trace_picture(file: PathLike, chains: Chains, body: Body | None = None) -> None:
@@ -33,7 +33,7 @@ def write_trace_picture(file: PathLike, chains: Chains, body: Body | None = None
         trace.plot((kept + 1) * float(chains.thin), values[:, kept].T, linewidth=0.5, alpha=0.75)
         for chain in values:
             side.stairs(np.histogram(chain, edges)[0], edges, orientation="horizontal")
-        trace.set(ylabel=_names(body, dim)[axis], xmargin=0)
+        trace.set(ylabel=axis_labels(body, dim)[axis], xmargin=0)
         trace.set_title(f"R-hat {chains.rhat[axis]:.3f}, ESS {chains.ess[axis]:,.0f}", loc="right", fontsize=9)
         side.set_xticks([])
     rows[-1, 0].set_xlabel("steps after the warm-up")
@@ -43,50 +43,30 @@ def write_trace_picture(file: PathLike, chains: Chains, body: Body | None = None
 
 def write_sample_picture(file: PathLike, chains: Chains, body: Body | None = None) -> None:
     """The draws, within the outline of a Domain. Above two dimensions, their shadows on three coordinate planes."""
-    count, draws, dim = chains.draws[:MOST_CHAINS].shape
+    dim = chains.draws.shape[2]
     if dim < 2:
         raise InputError("A picture of the draws needs two dimensions. The trace picture has their histogram.")
-    points = chains.draws[:count, :: -(-count * draws // SAMPLE_DRAWS)]
-    points = points.reshape(-1, dim)
-    facets = _facets(body)
     planes = list(combinations(range(min(dim, 3)), 2))
-    if isinstance(body, Domain) and body.geographic:
-        points, facets = _unwrapped(body, points), _unwrapped(body, facets)
     figure = Figure(figsize=(7, 6) if dim == 2 else (12, 4.6), layout="constrained")
-    for axes, (a, b) in zip(figure.subplots(1, len(planes), squeeze=False)[0], planes, strict=True):
-        if dim == 2:
-            axes.add_collection(LineCollection(list(facets), colors="0.15", linewidths=0.8, zorder=3))
-        elif len(facets):
-            axes.add_collection(PolyCollection(list(facets[..., [a, b]]), color="0.9", rasterized=True))
-        for chain in np.split(points, count):
-            axes.plot(chain[:, a], chain[:, b], ".", markersize=3, markeredgewidth=0, alpha=0.7)
-        aspect = 1 / max(np.cos(np.radians(points[:, 1].mean())), 0.1) if is_geographic(body) else 1
-        axes.set(xlabel=_names(body, dim)[a], ylabel=_names(body, dim)[b])
-        axes.set_aspect(aspect, adjustable="box" if is_geographic(body) else "datalim")
+    for axes, plane in zip(figure.subplots(1, len(planes), squeeze=False)[0], planes, strict=True):
+        draw_chains(axes, chains.draws, body or chains.setting.domain, plane)
     figure.suptitle(_title(chains))
     save_figure(file, figure, 120)
 
 
-def _facets(body: Body | None) -> Floats:
-    """(facets, corners, dim), in the user's coordinates."""
-    if not isinstance(body, Domain):
-        return np.empty((0, 2, 2))
-    vertices, facets = body.inner_boundary
-    return body.inner_frame.to_user(np.array(vertices))[facets]
-
-
-def _unwrapped(domain: Domain, points: Floats) -> Floats:
-    """Longitudes within 180° of the domain's middle, less the edges of a ring round a pole that span the cut."""
-    middle = domain.inner_frame.to_user(np.zeros((1, 2)))[0, 0]
-    points = points.copy()
-    points[..., 0] = (points[..., 0] - middle + 180) % 360 + middle - 180
-    return points[np.ptp(points[..., 0], axis=1) < 180] if points.ndim == 3 else points
-
-
-def _names(body: Body | None, dim: int) -> list[str]:
-    if is_geographic(body):
-        return ["longitude", "latitude"]
-    return list("xyz") if dim <= 3 else [f"x[{axis}]" for axis in range(dim)]
+def write_mixing_picture(file: PathLike, certificate: Certificate) -> None:
+    """The bounds on the gap against the radius, beside the slowest mode of short steps: where they stick."""
+    if (domain := certificate.domain) is None:
+        raise InputError("The mixing picture needs the certificate of a Domain, or of a map onto one.")
+    figure = Figure(figsize=(11, 4.4), layout="constrained")
+    curves, picture = figure.subplots(1, 2)
+    certificate.plot(curves)
+    radius = min(certificate.radius, MODE_RADIUS * domain.inner_frame.scale)
+    bracket = refined_bracket(domain, radius, MODE_CELLS[domain.dim])
+    assert bracket.cells and bracket.mode is not None  # so short a step cannot span the domain
+    draw_mode(picture, domain, bracket.cells, bracket.mode)
+    picture.set_title(f"The slowest mode at radius {radius:.3g}: red and blue mix last", fontsize=11)
+    save_figure(file, figure, 110)
 
 
 def _title(chains: Chains) -> str:

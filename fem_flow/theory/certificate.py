@@ -1,13 +1,15 @@
-"""How long the ball walk takes to mix in the image of a map: two proved bounds and a practical estimate."""
+"""How long the ball walk takes to mix: bounds on both sides of its gap, beside what the paper's theorem gives."""
+
+from __future__ import annotations
 
 from dataclasses import dataclass, field, fields
-from math import inf, log, pi
-from typing import Any
+from math import exp, inf, log, pi
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from fem_flow.core.arguments import checked_positive
-from fem_flow.core.errors import InputError, ShapeError
+from fem_flow.core.errors import InputError
 from fem_flow.fem.eigen import neumann_eigenvalue
 from fem_flow.geometry.bodies.convex import Ball, Box, Polytope
 from fem_flow.geometry.bodies.halfspaces import diameter_of
@@ -15,15 +17,24 @@ from fem_flow.geometry.bodies.protocol import Body
 from fem_flow.geometry.domain.domain import Domain
 from fem_flow.maps.base import Map
 from fem_flow.theory import mixing
+from fem_flow.walks.gap.bracket import WIDEST, Bracket, gap_bracket
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 DEFAULT_RADIUS = 0.1  # times the side of a cube of the domain's volume
+WIDEST_WITH_ESTIMATE = 100  # a grid that gives a wider bracket is too coarse for an estimate of its own
 
 
 def _figure(kind: str, meaning: str) -> Any:
     return field(metadata={"kind": kind, "meaning": meaning})
 
 
-@dataclass(frozen=True)
+def _optional(kind: str, meaning: str) -> Any:
+    return field(default=None, metadata={"kind": kind, "meaning": meaning})
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
 class Certificate:
     """Lengths are in the user's units. A figure that does not apply is None, and a note says why."""
 
@@ -32,28 +43,44 @@ class Certificate:
     radius: float = _figure("given", "r, the radius of a step")
     epsilon: float = _figure("given", "ε, the total variation from uniform to reach")
     warmness: float = _figure("given", "M, the most that the start's density exceeds the uniform one by")
-    diameter: float = _figure("exact", "D, the reference's diameter")
-    isoperimetric_ratio: float = _figure("exact", "R, the reference's boundary area over its volume")
-    lipschitz: float = _figure("upper bound", "L, the map's Lipschitz constant")
-    inverse_lipschitz: float | None = _figure("upper bound", "Λ, that of its inverse along paths")
-    seam: float = _figure("upper bound", "δ, half of the most that the map tears two points apart")
-    isoperimetric_constant: float = _figure("lower bound", "2/(L·D), the domain's isoperimetric constant")
-    theorem_radius: float | None = _figure("exact", "the radius that bound A takes, ε/(2·M·Λ·R)")
-    theorem_conductance: float | None = _figure("lower bound", "the lazy walk's s-conductance at that radius")
-    theorem_steps: float | None = _figure("upper bound", "bound A (Theorem 1): lazy steps of that radius to reach ε")
-    gap_bound: float = _figure("lower bound", "bound B: the spectral gap at radius r")
-    steps_bound: float = _figure("upper bound", "bound B: steps of radius r to reach ε")
-    neumann_bound: float | None = _figure("lower bound", "π²/(L·D)², for the first nonzero Neumann eigenvalue")
-    neumann_eigenvalue: float | None = _figure("estimate", "λ₁, that eigenvalue, by finite elements")
-    gap_estimate: float | None = _figure("estimate", "the spectral gap; too hopeful if r exceeds the narrowest neck")
-    steps_estimate: float | None = _figure("estimate", "steps of radius r to reach ε, from the estimated gap")
+    gap_bound: float = _figure("lower bound", "the spectral gap at radius r")
+    gap_estimate: float | None = _figure("estimate", "that gap")
+    gap_upper_bound: float = _figure("upper bound", "that gap")
+    steps_bound: float = _figure("upper bound", "steps of radius r to reach ε, from gap_bound")
+    steps_estimate: float | None = _figure("estimate", "those steps, from gap_estimate")
+    risk: float = _figure("upper bound", "the chance that a random test passed a false gap_bound; 0 if none was used")
+    map_gap_bound: float | None = _optional("lower bound", "bound B: the gap at radius r, from the map alone")
+    diameter: float | None = _optional("exact", "D, the reference's diameter")
+    isoperimetric_ratio: float | None = _optional("exact", "R, the reference's boundary area over its volume")
+    lipschitz: float | None = _optional("upper bound", "L, the map's Lipschitz constant")
+    inverse_lipschitz: float | None = _optional("upper bound", "Λ, that of its inverse along paths")
+    seam: float | None = _optional("upper bound", "δ, half of the most that the map tears two points apart")
+    isoperimetric_constant: float | None = _optional("lower bound", "2/(L·D), the domain's isoperimetric constant")
+    theorem_radius: float | None = _optional("exact", "the radius that bound A takes, ε/(2·M·Λ·R)")
+    theorem_conductance: float | None = _optional("lower bound", "the lazy walk's s-conductance at that radius")
+    theorem_steps: float | None = _optional("upper bound", "bound A (Theorem 1): lazy steps of that radius to reach ε")
+    neumann_bound: float | None = _optional("lower bound", "π²/(L·D)², for the first nonzero Neumann eigenvalue")
+    neumann_eigenvalue: float | None = _optional("estimate", "λ₁, that eigenvalue, by finite elements")
     notes: tuple[str, ...] = ()
+    domain: Domain | None = field(default=None, compare=False)
+    """The one that was certified, if it is a polygon or a solid."""
 
     def to_dict(self) -> dict[str, Any]:
         """Ready for JSON: each figure's `value`, `kind` and `meaning`, then `notes`. An infinite value is None."""
         values = {name: None if value == inf else value for name, value in vars(self).items()}
         figures = {each.name: {"value": values[each.name], **each.metadata} for each in fields(self) if each.metadata}
         return {**figures, "notes": list(self.notes)}
+
+    def plot(self, ax: Axes | None = None) -> Axes:
+        """Draw the bounds on the gap against the radius, with this certificate marked, and return the axes."""
+        from fem_flow.theory.drawing import draw_bounds
+        from fem_flow.walks.drawing import new_axes
+
+        return draw_bounds(ax or new_axes(), self)
+
+    def __repr__(self) -> str:
+        gap = f"gap {self.gap_bound:.3g} to {self.gap_upper_bound:.3g}"
+        return f"<Certificate: radius {self.radius:.3g}, {gap}, at most {self.steps_bound:.3g} steps to mix>"
 
     def __str__(self) -> str:
         lines = [
@@ -64,72 +91,96 @@ class Certificate:
         return "\n".join([*lines, *self.notes])
 
 
-def certify(g: Map, radius: float | None = None, epsilon: float = 0.01, warmness: float = 10) -> Certificate:
-    """Bound and estimate the steps that the ball walk in `g.domain` needs to come within `epsilon` of uniform.
+def certify(g: Domain | Map, radius: float | None = None, epsilon: float = 0.01, warmness: float = 10) -> Certificate:
+    """Bound the ball walk's spectral gap from both sides, and the steps that it needs to come near to uniform.
 
     Args:
-        g: A volume-preserving map from a convex reference, with a Lipschitz bound.
+        g: A Domain, or any map onto one. A volume-preserving map from a convex reference with a Lipschitz bound adds
+            the figures of the paper's theorem, and its domain may be any body, in any dimension.
         radius: Of the walk's steps. The default is a tenth of the side of a cube of the domain's volume.
         epsilon: The total variation distance to reach.
         warmness: A bound on the start's density over the uniform one. It is V/v for a start uniform on a volume v.
     """
-    if not isinstance(g, Map):
-        raise InputError(f"certify takes a map, such as elastic_map(domain), not a {type(g).__name__}.")
-    if g.lipschitz is None:
-        raise InputError(f"A {g.kind} map has no Lipschitz bound, so it proves nothing. Use elastic_map(domain).")
-    diameter, ratio = _convex_measures(g.reference)
-    dim, scale, lipschitz, seam = g.dim, _side(g.reference), float(g.lipschitz), g.seam
-    radius = max(DEFAULT_RADIUS * scale, 4 * seam) if radius is None else checked_positive("radius", radius)
+    if not isinstance(g, Domain | Map):
+        raise InputError(f"certify takes a Domain or a map, not a {type(g).__name__}. Use Domain(shape).")
+    body = g.domain if isinstance(g, Map) else g
+    scale = _side(g.reference if isinstance(g, Map) and g.preserves_volume else body)
+    default = max(DEFAULT_RADIUS * scale, 4 * g.seam if isinstance(g, Map) else 0)
+    radius = default if radius is None else checked_positive("radius", radius)
     epsilon, warmness = checked_positive("epsilon", epsilon), checked_positive("warmness", warmness)
     if epsilon >= 1 or warmness < 1:
         raise InputError(f"epsilon must be below 1 and warmness at least 1, not {epsilon} and {warmness}.")
-    if radius <= 2 * seam:
-        raise InputError(f"The map's seam leaves gaps of up to {2 * seam:.3g}. Give a radius above that.")
-    length, log_volume, notes = lipschitz * diameter, dim * log(scale), []
-
-    inverse = small_radius = conductance = lazy_steps = None
-    if seam:
-        notes.append("The map has a seam, so bound A does not apply, and isoperimetry holds with d − 2δ for d.")
-    elif not g.one_to_one:
-        notes.append("The map is not known to be one-to-one, as it is not along a slit, so bound A does not apply.")
+    domain, log_volume = body if isinstance(body, Domain) else None, body.dim * log(scale)
+    figures, notes = _theorem(g, log_volume, radius, epsilon, warmness) if isinstance(g, Map) else ({}, [])
+    if domain:
+        bracket = gap_bracket(domain, radius)
+        notes.insert(0, _account(bracket))
+    elif "map_gap_bound" in figures:
+        bracket = Bracket(0.0, 0.0, exp(min(0.0, mixing.log_filling(body.dim, log_volume, radius))))
+        notes.insert(0, "The domain is no polygon or solid, so gap_bound is the map's, and the upper bound is crude.")
     else:
-        with np.errstate(over="ignore"):
-            inverse = float(g.inverse_lipschitz or np.power(lipschitz, dim - 1))
-        small_radius = epsilon / (2 * warmness * inverse * ratio)
-        conductance = mixing.conductance_bound(dim, length, small_radius) / 2
-        lazy_steps = mixing.theorem_steps(dim, length, small_radius, epsilon, warmness)
-
-    eigenvalue = estimate = None
-    if isinstance(g.domain, Domain | Ball | Box):
-        eigenvalue = neumann_eigenvalue(g.domain)
-        estimate = mixing.gap_estimate(dim, log_volume, eigenvalue, radius)
-    else:
-        notes.append("The domain has no mesh, so there is no eigenvalue and no estimate.")
-
-    gap = mixing.gap_bound(dim, log_volume, length, radius, seam)
+        raise InputError(f"Nothing can be proved, as the map's domain is no polygon or solid. {notes[0]}")
+    estimate = bracket.estimate if domain else None
+    too_coarse = bracket.width > WIDEST_WITH_ESTIMATE and bracket.upper > 0
+    if (figures or too_coarse) and isinstance(body, Domain | Ball | Box):
+        figures["neumann_eigenvalue"] = eigenvalue = neumann_eigenvalue(body)
+        if too_coarse and eigenvalue:
+            estimate = mixing.gap_estimate(body.dim, eigenvalue, radius)
+    lower = max(bracket.lower, figures.get("map_gap_bound", 0.0))
+    upper = max(bracket.upper, lower)  # they differ by round-off where both are exact
+    estimate = None if estimate is None else min(max(estimate, lower), upper)
     return Certificate(
-        dim=dim,
-        volume=float(g.reference.volume),
+        dim=body.dim,
+        volume=float(body.volume),
         radius=radius,
         epsilon=epsilon,
         warmness=warmness,
-        diameter=diameter,
-        isoperimetric_ratio=ratio,
-        lipschitz=lipschitz,
-        inverse_lipschitz=inverse,
-        seam=seam,
-        isoperimetric_constant=2 / length,
-        theorem_radius=small_radius,
-        theorem_conductance=conductance,
-        theorem_steps=lazy_steps,
-        gap_bound=gap,
-        steps_bound=mixing.steps_from_gap(gap, epsilon, warmness),
-        neumann_bound=None if seam else (pi / length) ** 2,
-        neumann_eigenvalue=eigenvalue,
+        gap_bound=lower,
         gap_estimate=estimate,
+        gap_upper_bound=upper,
+        steps_bound=mixing.steps_from_gap(lower, epsilon, warmness),
         steps_estimate=None if estimate is None else mixing.steps_from_gap(estimate, epsilon, warmness),
+        risk=bracket.risk if lower == bracket.lower else 0.0,
         notes=tuple(notes),
+        domain=domain,
+        **figures,
     )
+
+
+def _account(bracket: Bracket) -> str:
+    note = f"The bracket is {bracket.route}, in floating point."
+    if bracket.upper and bracket.width > WIDEST:
+        return f"{note} It is wide, because a grid fine enough for this radius and shape would be too large."
+    return note
+
+
+def _theorem(
+    g: Map, log_volume: float, radius: float, epsilon: float, warmness: float
+) -> tuple[dict[str, float], list[str]]:
+    """The figures of the paper's route that apply, and a note on those that do not."""
+    if g.lipschitz is None or not g.preserves_volume:
+        lack = "has no Lipschitz bound" if g.preserves_volume else "does not preserve volume"
+        return {}, [f"This map {lack}, so the paper's theorem does not apply. Use elastic_map for that."]
+    if (measures := _convex_measures(g.reference)) is None:
+        return {}, ["This map's reference is not convex, so the paper's theorem does not apply."]
+    (diameter, ratio), lipschitz, seam, dim = measures, float(g.lipschitz), g.seam, g.dim
+    length = lipschitz * diameter
+    figures = {"diameter": diameter, "isoperimetric_ratio": ratio, "lipschitz": lipschitz, "seam": seam}
+    figures["isoperimetric_constant"] = 2 / length
+    if radius <= 2 * seam:
+        return figures, [f"The map's seam leaves gaps of up to {2 * seam:.3g}, so its bounds need a larger radius."]
+    figures["map_gap_bound"] = mixing.gap_bound(dim, log_volume, length, radius, seam)
+    if seam:
+        return figures, ["The map has a seam, so bound A does not apply, and isoperimetry holds with d − 2δ for d."]
+    figures["neumann_bound"] = (pi / length) ** 2
+    if not g.one_to_one:
+        return figures, ["The map is not known to be one-to-one, as it is not along a slit, so bound A does not apply."]
+    with np.errstate(over="ignore"):
+        figures["inverse_lipschitz"] = inverse = float(g.inverse_lipschitz or np.power(lipschitz, dim - 1))
+    figures["theorem_radius"] = small_radius = epsilon / (2 * warmness * inverse * ratio)
+    figures["theorem_conductance"] = mixing.conductance_bound(dim, length, small_radius) / 2
+    figures["theorem_steps"] = mixing.theorem_steps(dim, length, small_radius, epsilon, warmness)
+    return figures, []
 
 
 def _side(body: Body) -> float:
@@ -137,8 +188,8 @@ def _side(body: Body) -> float:
     return float(body.volume ** (1 / body.dim) if isinstance(body, Polytope) else body.inner_frame.scale)
 
 
-def _convex_measures(reference: Body) -> tuple[float, float]:
-    """The diameter and the isoperimetric ratio."""
+def _convex_measures(reference: Body) -> tuple[float, float] | None:
+    """The diameter and the isoperimetric ratio, or None if it is not convex."""
     from scipy.spatial import ConvexHull
 
     if isinstance(reference, Ball | Box | Polytope):
@@ -146,4 +197,4 @@ def _convex_measures(reference: Body) -> tuple[float, float]:
     if isinstance(reference, Domain) and (hull := ConvexHull(reference.inner_boundary[0])).volume <= 1 + 1e-9:
         scale = reference.inner_frame.scale
         return diameter_of(hull.points[hull.vertices]) * scale, float(hull.area / scale)
-    raise ShapeError("The theorem needs a convex reference, and this map's is not. Use elastic_map(g.domain).")
+    return None

@@ -3,6 +3,7 @@
 from math import ceil, exp, inf, log, sqrt
 
 from fem_flow.geometry.bodies.convex import log_unit_ball_volume
+from fem_flow.walks.gap.length import MOST_USEFUL_GAP
 
 
 def overlap_rate(dim: int) -> float:
@@ -24,12 +25,12 @@ def theorem_steps(dim: int, length: float, radius: float, epsilon: float, warmne
 def gap_bound(dim: int, log_volume: float, length: float, radius: float, seam: float = 0.0) -> float:
     """Bound B, which needs a radius above twice the seam."""
     pieces = max(1, _whole(length / (radius - 2 * seam)))
-    return exp(_log_filling(dim, log_volume, radius) - (dim + 2) * log(pieces))
+    return exp(log_filling(dim, log_volume, radius) - (dim + 2) * log(pieces))
 
 
-def gap_estimate(dim: int, log_volume: float, eigenvalue: float, radius: float) -> float:
-    """The diffusion limit, cut off at the most that a step can have of landing inside, which no gap exceeds."""
-    return min(radius * radius * eigenvalue / (2 * (dim + 2)), exp(min(0.0, _log_filling(dim, log_volume, radius))))
+def gap_estimate(dim: int, eigenvalue: float, radius: float) -> float:
+    """The diffusion limit, which holds for steps that are shorter than every neck is wide."""
+    return radius * radius * eigenvalue / (2 * (dim + 2))
 
 
 def steps_from_gap(gap: float, epsilon: float, warmness: float) -> float:
@@ -37,10 +38,11 @@ def steps_from_gap(gap: float, epsilon: float, warmness: float) -> float:
     distance = sqrt(warmness - 1) / 2
     if distance <= epsilon:
         return 0
-    return _whole(log(distance / epsilon) / gap) if gap else inf
+    return _whole(log(distance / epsilon) / min(gap, MOST_USEFUL_GAP)) if gap else inf
 
 
-def _log_filling(dim: int, log_volume: float, radius: float) -> float:
+def log_filling(dim: int, log_volume: float, radius: float) -> float:
+    """The logarithm of V/(ωₙ·rⁿ)."""
     return log_volume - log_unit_ball_volume(dim) - dim * log(radius)
 
 

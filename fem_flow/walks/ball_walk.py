@@ -1,25 +1,34 @@
 """BALLWALK: step to a uniform point of a ball around the current one, or stay put if it is outside the body."""
 
 from math import ceil
-from typing import Any
 
 from numpy.typing import ArrayLike
 
 from fem_flow.core.arguments import checked_count, checked_flag, checked_positive
 from fem_flow.core.errors import InputError
 from fem_flow.core.random import Seed
+from fem_flow.geometry.domain.domain import Domain
 from fem_flow.maps.base import Map
-from fem_flow.walks.chains import MIN_ESS, Chains
+from fem_flow.walks.chains import Chains
+from fem_flow.walks.diagnostics import MIN_ESS
 from fem_flow.walks.engine.callbacks import PointFunction
 from fem_flow.walks.engine.moves import BallStep
+from fem_flow.walks.gap.bracket import best_radius
+from fem_flow.walks.gap.length import Pace
+from fem_flow.walks.space import Walkable
 from fem_flow.walks.tuning import LEAST_STEPS, tuned_radius
+from fem_flow.walks.verdict import enough_ess
 from fem_flow.walks.walk import MAX_STEPS, Walk
 
 NAME = "ball walk"
+BUDGET = 20_000_000  # steps of all chains together
+PROVED_BUDGET = 1_000_000_000  # about ten seconds, which are spent only if they are known to be enough
+WANTED_WORTH = 0.9  # of each draw, in independent ones, where that is cheap
+CHEAP_THINNING = 100
 
 
 def ball_walk(
-    body: Any,
+    body: Walkable,
     draws: int,
     chains: int = 4,
     radius: float | None = None,
@@ -51,12 +60,12 @@ def ball_walk(
     """
     walk = Walk(body, chains, start, log_density, through, rng)
     warmup = walk.plan(draws, thin, warmup, skip_warmup=start is not None and radius is not None)
-    move, radius = _warm_up(walk, radius, checked_flag("lazy", lazy), warmup)
+    move, radius = _warm_up(walk, radius, checked_flag("lazy", lazy), warmup, long_steps=False)
     return walk.keep(move, draws, thin, NAME, radius)
 
 
 def walk_until_mixed(
-    body: Any,
+    body: Walkable,
     draws: int = 1000,
     chains: int = 4,
     radius: float | None = None,
@@ -65,19 +74,32 @@ def walk_until_mixed(
     through: Map | None = None,
     rng: Seed = None,
     *,
-    budget: int = 20_000_000,
+    budget: int | None = None,
+    lazy: bool = False,
 ) -> Chains:
-    """Run the ball walk with ever more thinning, until its diagnostics pass or its budget of steps is spent.
+    """Run the ball walk for as long as it takes to mix, if its budget of steps allows.
 
-    `budget` counts the steps of all chains together. The result holds the last round, with the earlier ones as its
-    warm-up. Its `converged` and `verdict` say how it ended. The other arguments are those of `ball_walk`.
+    For uniform draws in a Domain, the radius is the one with the best spectral gap, and the warm-up and the thinning
+    follow from a proved bound on that gap. Otherwise the thinning is raised, round by round, until the tests of
+    `Chains.converged` pass; the result holds the last round, with the earlier ones as its warm-up.
+
+    `budget` counts the steps of all chains together. By default it is 20 million, or a billion where a proof says
+    that they are enough. The result's `converged` and `verdict` say how it ended. The other arguments are those of
+    `ball_walk`.
     """
-    walk = Walk(body, chains, start, log_density, through, rng)
+    walk, lazy = Walk(body, chains, start, log_density, through, rng), checked_flag("lazy", lazy)
+    warmup = walk.plan(draws, 1, None, skip_warmup=False)
+    if budget is not None:
+        checked_count("budget", budget, MAX_STEPS, least=chains * (warmup + draws))
+    if isinstance(body, Domain) and log_density is None and through is None:
+        radius = best_radius(body) if radius is None else checked_positive("radius", radius)
+        warmup, thin = _proved_length(Pace.of(body, radius, lazy), chains, draws, budget)
+        move, radius = _warm_up(walk, radius, lazy, warmup, long_steps=True)
+        return walk.keep(move, draws, thin, NAME, radius)
     if chains < 2 or chains * checked_count("draws", draws, MAX_STEPS, least=100) < 2 * MIN_ESS:
         raise InputError(f"The diagnostics need at least 2 chains, and {2 * MIN_ESS} draws among them.")
-    warmup = walk.plan(draws, 1, None, skip_warmup=False)
-    steps = checked_count("budget", budget, MAX_STEPS, least=chains * (warmup + draws)) // chains
-    move, radius = _warm_up(walk, radius, False, warmup)
+    steps = max((budget or BUDGET) // chains, warmup + draws)
+    move, radius = _warm_up(walk, radius, lazy, warmup, long_steps=True)
     thin = min(8, (steps - walk.steps) // draws)
     while not (result := walk.keep(move, draws, thin, NAME, radius)).converged:
         affordable = (steps - walk.steps) // draws
@@ -89,7 +111,18 @@ def walk_until_mixed(
     return result
 
 
-def _warm_up(walk: Walk, radius: float | None, lazy: bool, steps: int) -> tuple[BallStep, float]:
+def _proved_length(pace: Pace, chains: int, draws: int, budget: int | None) -> tuple[int, int]:
+    """The warm-up and the thinning: enough to mix, and more for nearly independent draws if that is cheap."""
+    total = chains * draws
+    least, affordable = pace.thinning_for(enough_ess(total) / total), (budget or PROVED_BUDGET) // chains
+    cheap = min(max(BUDGET // chains, CHEAP_THINNING * draws), affordable)
+    if pace.settling + draws * least > affordable:
+        return cheap // 10, max((cheap - cheap // 10) // draws, 1)
+    thin = max(least, min(pace.thinning_for(WANTED_WORTH), (cheap - pace.settling) // draws))
+    return int(pace.settling), int(thin)
+
+
+def _warm_up(walk: Walk, radius: float | None, lazy: bool, steps: int, long_steps: bool) -> tuple[BallStep, float]:
     """The move to walk on with, and its radius in the user's units."""
     scale = walk.space.frame.scale
     if radius is not None:
@@ -99,7 +132,7 @@ def _warm_up(walk: Walk, radius: float | None, lazy: bool, steps: int) -> tuple[
             f"Tuning the radius needs a warmup of at least {LEAST_STEPS} steps. Raise it, or give radius=."
         )
     else:
-        radius = tuned_radius(walk, steps) * scale
+        radius = tuned_radius(walk, steps, long_steps) * scale
     move = BallStep(lazy, float(radius / scale))
     walk.skip(move, steps - walk.steps)
     return move, float(radius)

@@ -1,22 +1,27 @@
-"""The result of a walk, and its diagnostics."""
+"""The result of a walk."""
+
+from __future__ import annotations
 
 from dataclasses import dataclass, fields
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from fem_flow.core.arrays import Floats, frozen
+from fem_flow.walks.diagnostics import diagnostic
+from fem_flow.walks.verdict import Finding, Setting, judge
 
-# The thresholds of Vehtari, Gelman, Simpson, Carpenter and Bürkner (2021).
-MAX_RHAT = 1.01
-MIN_ESS = 400
-LEAST_DRAWS = 4
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from xarray import Dataset
+
+SETTINGS = ("walk", "acceptance", "radius", "thin", "warmup", "lazy")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Chains:
-    """The draws of a walk. Diagnostics are computed when they are first read."""
+    """The draws of a walk. The diagnostics and the verdict are computed when they are first read."""
 
     draws: Floats
     """(chains, draws, dim), in the user's coordinates."""
@@ -29,12 +34,15 @@ class Chains:
     warmup: int
     """The steps that each chain made before those that count."""
     lazy: bool
+    setting: Setting = Setting()  # noqa: RUF009, as it is immutable
+    """What the verdict needs to know of the body and the density."""
 
     def __post_init__(self) -> None:
         vars(self).update(draws=frozen(self.draws))
 
     def __reduce__(self) -> tuple:
-        return Chains, tuple(getattr(self, field.name) for field in fields(self))
+        known = {name: value for name, value in vars(self).items() if name == "_finding"}
+        return Chains, tuple(getattr(self, field.name) for field in fields(self)), known
 
     def __repr__(self) -> str:
         chains, draws, dim = self.draws.shape
@@ -47,50 +55,54 @@ class Chains:
 
     @cached_property
     def ess(self) -> Floats:
-        """(dim,): the bulk effective sample size of each coordinate, over all chains."""
-        return frozen(self._diagnostic("ess", least_chains=1) * (self.acceptance > 0))
+        """(dim,): the estimated bulk effective sample size of each coordinate, over all chains."""
+        return frozen(diagnostic("ess", self.draws) * (self.acceptance > 0))
 
     @cached_property
     def rhat(self) -> Floats:
         """(dim,): the rank-normalised split R-hat of each coordinate. NaN for a single chain."""
-        return frozen(self._diagnostic("rhat", least_chains=2))
+        return frozen(diagnostic("rhat", self.draws))
+
+    @property
+    def ess_bound(self) -> float | None:
+        """A proved least effective sample size, for the mean of any function.
+
+        It is known for the ball walk in a Domain, with no density and no map, and is None otherwise.
+        """
+        return self._finding.ess_bound
 
     @property
     def converged(self) -> bool:
-        """Whether the diagnostics pass. They can show that a walk has not mixed, never that it has."""
-        return bool(self.rhat.max() <= MAX_RHAT and self.ess.min() >= MIN_ESS)
+        """Whether the run was long enough: proved if there is an `ess_bound`, and otherwise only tested."""
+        return self._finding.converged
 
     @property
     def verdict(self) -> str:
-        """What the diagnostics say, and what to do if they fail."""
-        if self.acceptance == 0:
-            return "Not mixed: no chain ever moved. Start further from the boundary, or take smaller steps."
-        if len(self.draws) < 2 or self.draws.shape[1] < LEAST_DRAWS:
-            return f"Unknown: R-hat needs at least 2 chains of {LEAST_DRAWS} draws."
-        rhat, ess = self.rhat.max(), self.ess.min()
-        figures = f"R-hat is {rhat:.3f} (at most {MAX_RHAT} passes) and ESS is {ess:,.0f} (at least {MIN_ESS} passes)"
-        if self.converged:
-            return f"The diagnostics pass: {figures}."
-        if rhat <= 1.2:
-            return f"Not mixed yet: {figures}. Take more draws, or raise thin."
-        return (
-            f"Not mixed: {figures}. The chains disagree, as when a neck or a gap between parts holds them apart. "
-            "Walk for longer, with larger steps, or through a map."
-        )
+        """What is known of the run's mixing, and the cause and the remedy if it has not mixed."""
+        return self._finding.verdict
 
     def to_dict(self) -> dict[str, Any]:
         """Everything but the draws, ready for JSON. A figure that is undefined or infinite is None."""
         chains, draws, _ = self.draws.shape
-        settings = {field.name: getattr(self, field.name) for field in fields(self)[1:]}
         ess, rhat = ([float(v) if np.isfinite(v) else None for v in values] for values in (self.ess, self.rhat))
-        diagnostics = {"ess": ess, "rhat": rhat, "converged": self.converged, "verdict": self.verdict}
-        return {**settings, "chains": chains, "draws": draws, "steps": self.steps, **diagnostics}
+        counts = {"chains": chains, "draws": draws, "steps": self.steps, "ess": ess, "rhat": rhat}
+        return {name: getattr(self, name) for name in SETTINGS} | counts | self._finding._asdict()
 
-    def _diagnostic(self, name: str, least_chains: int) -> Floats:
-        chains, draws, dim = self.draws.shape
-        if chains < least_chains or draws < LEAST_DRAWS:
-            return np.full(dim, np.nan)
-        from arviz_stats.base import array_stats
+    def to_arviz(self) -> Dataset:
+        """The draws as every version of ArviZ takes them: a variable x, with the dimensions chain, draw and axis."""
+        from xarray import Dataset  # it comes with ArviZ
 
-        with np.errstate(divide="ignore", invalid="ignore"):  # chains that never move have no variance
-            return np.array([float(getattr(array_stats, name)(self.draws[..., axis])) for axis in range(dim)])
+        names = ("chain", "draw", "axis")
+        return Dataset(
+            {"x": (names, self.draws.copy())}, dict(zip(names, map(np.arange, self.draws.shape), strict=True))
+        )
+
+    def plot(self, ax: Axes | None = None) -> Axes:
+        """Draw the first two coordinates of the draws, with a colour for each chain, and return the axes."""
+        from fem_flow.walks.drawing import draw_chains, new_axes
+
+        return draw_chains(ax or new_axes(), self.draws, self.setting.domain)
+
+    @cached_property
+    def _finding(self) -> Finding:
+        return judge(self)

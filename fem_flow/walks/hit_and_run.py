@@ -1,13 +1,12 @@
 """Hit-and-run: pick a uniform direction, then a uniform point of the chord through the current one."""
 
-from typing import Any
-
 from numpy.typing import ArrayLike
 
 from fem_flow.core.arguments import checked_flag
 from fem_flow.core.errors import InputError
 from fem_flow.core.random import Seed
 from fem_flow.geometry.bodies.protocol import Bounded
+from fem_flow.geometry.domain.domain import Domain
 from fem_flow.maps.base import Map
 from fem_flow.walks.chains import Chains
 from fem_flow.walks.engine.callbacks import PointFunction
@@ -16,7 +15,7 @@ from fem_flow.walks.walk import Walk
 
 
 def hit_and_run(
-    body: Any,
+    body: Bounded,
     draws: int,
     chains: int = 4,
     thin: int = 1,
@@ -28,6 +27,7 @@ def hit_and_run(
     lazy: bool = False,
     warmup: int | None = None,
     whole_line: bool | None = None,
+    rounding: bool = True,
 ) -> Chains:
     """Sample a body with hit-and-run, which has nothing to tune.
 
@@ -38,12 +38,16 @@ def hit_and_run(
     Args:
         whole_line: Whether a step in a Domain may land on any piece of the line that is inside, and not only on the
             connected chord. By default it may if the domain has several parts, for no chord leaves its part.
+        rounding: Whether to walk in an affine image of a Box or a long Polytope that is about as wide as it is long.
+            The draws are mapped back, and have the same law.
     """
     if callable(body) and not isinstance(body, Bounded | Map):
         raise InputError("hit_and_run needs chords, which a membership function does not give. Use ball_walk.")
-    walk = Walk(body, chains, start, log_density, through, rng, needs_chords=True)
+    walk = Walk(
+        body, chains, start, log_density, through, rng, needs_chords=True, rounding=checked_flag("rounding", rounding)
+    )
     warmup = walk.plan(draws, thin, warmup, skip_warmup=start is not None)
     across = walk.space.has_several_parts if whole_line is None else checked_flag("whole_line", whole_line)
-    move = (LineStep if across and walk.space.is_domain else ChordStep)(checked_flag("lazy", lazy))
+    move = (LineStep if across and isinstance(walk.space.body, Domain) else ChordStep)(checked_flag("lazy", lazy))
     walk.skip(move, warmup)
     return walk.keep(move, draws, thin, "hit-and-run")

@@ -1,7 +1,5 @@
 """Starting points. They are far apart, so that chains which cannot reach each other disagree, and R-hat shows it."""
 
-from typing import Any
-
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -9,7 +7,8 @@ from fem_flow.core.arrays import Floats, as_points
 from fem_flow.core.errors import InputError, OutsideError
 from fem_flow.geometry.bodies.convex import Polytope
 from fem_flow.geometry.bodies.halfspaces import farthest_corner
-from fem_flow.geometry.bodies.protocol import FromCube
+from fem_flow.geometry.bodies.protocol import Bounded, FromCube
+from fem_flow.geometry.domain.domain import Domain
 from fem_flow.walks.space import Space
 
 CANDIDATES = 32
@@ -35,25 +34,29 @@ def given_starts(space: Space, start: Floats, chains: int) -> Floats:
     points = as_points(start, space.dim)
     if len(points) not in (1, chains):
         raise InputError(f"start has {len(points)} points for {chains} chains. Give one point, or one for each chain.")
-    if space.is_bounded:
-        body = space.body if space.through is None else space.through.domain
+    body = space.body if space.through is None else space.through.domain
+    if isinstance(body, Bounded):
         _refuse(points, ~np.asarray(body.contains(points), bool), "lies outside the body")
     inner = space.to_inner(points)
-    reason = "lies outside the body" + (" or has zero density" if space.has_density else "")
-    _refuse(points, space.log_target(inner) == -np.inf, "has zero density" if space.is_bounded else reason)
+    reason = "lies outside the body" + (" or has zero density" if space.density else "")
+    _refuse(points, space.log_target(inner) == -np.inf, "has zero density" if isinstance(body, Bounded) else reason)
     return np.repeat(inner, chains // len(points), axis=0)
 
 
 def spread_starts(space: Space, chains: int, rng: np.random.Generator) -> Floats:
     """One start in the largest part, then each as far from the others as can be, in inner coordinates.
 
-    No part gets a second start while another has none.
+    No part gets a second start while another has none. With a density, the starts are where its mass is, so that
+    a part counts by that and not by its size.
     """
-    parts = _main_parts(space, max(chains, MOST_PARTS))
-    pools = [pool for part in parts if len(pool := _pool(space, part, chains, rng))]
+    if space.has_several_parts and space.masses and len(space.masses.weights):
+        pools = [rng.choice(space.masses.points, max(CANDIDATES, chains) * 4, p=space.masses.weights)]
+    else:
+        parts = _main_parts(space, max(chains, MOST_PARTS))
+        pools = [pool for part in parts if len(pool := _pool(space, part, chains, rng))]
     if not pools:
         raise InputError(
-            f"Found no point {'of positive density ' if space.has_density else ''}in the body to start from. "
+            f"Found no point {'of positive density ' if space.density else ''}in the body to start from. "
             "Give one as start=."
         )
     candidates = np.concatenate(pools)
@@ -73,14 +76,15 @@ def _refuse(points: Floats, faulty: np.ndarray, reason: str) -> None:
         raise OutsideError(f"The start {points[faulty.argmax()].tolist()} {reason}. Give another.")
 
 
-def _main_parts(space: Space, most: int) -> tuple:
-    if not space.is_domain:
+def _main_parts(space: Space, most: int) -> tuple[Bounded, ...]:
+    if not isinstance(space.body, Domain):
+        assert isinstance(space.body, Bounded)  # a membership function comes with its starts
         return (space.body,)
     shares = np.cumsum([part.volume for part in space.body.parts])
     return space.body.parts[: min(most, 1 + int(np.searchsorted(shares, COVERED_VOLUME * shares[-1])))]
 
 
-def _pool(space: Space, part: Any, chains: int, rng: np.random.Generator) -> Floats:
+def _pool(space: Space, part: Bounded, chains: int, rng: np.random.Generator) -> Floats:
     """Points all over a part at which the target is positive; fewer than asked for if they are hard to find."""
     wanted = count = max(CANDIDATES, chains)
     pool = np.empty((0, space.dim))
@@ -92,8 +96,8 @@ def _pool(space: Space, part: Any, chains: int, rng: np.random.Generator) -> Flo
         count *= 8
 
 
-def _scattered(space: Space, part: Any, count: int, rng: np.random.Generator) -> Floats:
-    if space.is_domain:
+def _scattered(space: Space, part: Bounded, count: int, rng: np.random.Generator) -> Floats:
+    if isinstance(part, Domain) and isinstance(space.body, Domain):
         points = _under_the_boundary(part, count, rng)
         if part is not space.body:
             points = space.frame.to_inner(part.inner_frame.to_user(points))
@@ -101,17 +105,18 @@ def _scattered(space: Space, part: Any, count: int, rng: np.random.Generator) ->
     if isinstance(part, Polytope):
         directions = rng.normal(size=(2, space.dim))
         corners = np.array([farthest_corner(*part.faces, direction) for direction in (*directions, *-directions)])
-        return rng.uniform(0.3, 0.9, (count, 1)) * rng.dirichlet(np.full(len(corners), 0.3), count) @ corners
+        points = rng.uniform(0.3, 0.9, (count, 1)) * rng.dirichlet(np.full(len(corners), 0.3), count) @ corners
+        return space.from_body(part.inner_frame.to_user(points)) if space.is_rounded else points
     u = rng.random((count, space.dim))
     if isinstance(part, FromCube):
-        return space.frame.to_inner(part.from_unit_cube(u))
+        return space.from_body(part.from_unit_cube(u))
     # In many dimensions a body fills next to none of its bounds, so half of the points are drawn towards the middle.
     u = 0.5 + (u - 0.5) * np.minimum(rng.uniform(0, 2, (count, 1)), 1)
     lower, upper = np.asarray(part.bounds, dtype=np.float64)
     return space.frame.to_inner(lower + u * (upper - lower))
 
 
-def _under_the_boundary(domain: Any, count: int, rng: np.random.Generator) -> Floats:
+def _under_the_boundary(domain: Domain, count: int, rng: np.random.Generator) -> Floats:
     """Roughly uniform points, at all depths below the facets. Unlike rejection from a box, this finds a thin shape."""
     region, tries = domain.inner_region, 1024 + 16 * count
     facets = region.facets[rng.choice(len(region.facets), tries, p=region.facet_sizes / region.facet_sizes.sum())]

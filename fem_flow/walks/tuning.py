@@ -6,10 +6,9 @@ the rate only finds the scale, and the radius is then the one with the largest m
 
 from math import exp, sqrt
 
-import numpy as np
-
-from fem_flow.geometry.bodies.convex import Ball
+from fem_flow.geometry.domain.domain import Domain
 from fem_flow.walks.engine.moves import BallStep
+from fem_flow.walks.gap.bracket import best_radius, landing_chance
 from fem_flow.walks.walk import Walk
 
 LEAST_STEPS = 50
@@ -21,23 +20,24 @@ LEAST_HITS = 1e-4  # the share of proposals that must land in some part, for hop
 LEAST_HOPPING_ACCEPTANCE = 0.005
 
 
-def tuned_radius(walk: Walk, steps: int) -> float:
-    """An inner radius, found in at most `steps` steps."""
-    radius = _hopping_radius(walk, steps // 25)
-    return radius or _farthest_jumping(walk, _scale(walk, max(steps // 120, 1)), steps)
+def tuned_radius(walk: Walk, steps: int, long_steps: bool) -> float:
+    """An inner radius, found in at most `steps` steps.
+
+    A domain of several parts, or any with `long_steps`, first tries the radius with the best gap for uniform draws.
+    """
+    body = walk.space.body
+    if isinstance(body, Domain) and (long_steps or len(body.parts) > 1):
+        radius = best_radius(body)
+        if landing_chance(body, radius) >= LEAST_HITS and _passes_filter(walk, radius / body.inner_frame.scale, steps):
+            return radius / body.inner_frame.scale
+    return _farthest_jumping(walk, _scale(walk, max(steps // 120, 1)), steps)
 
 
-def _hopping_radius(walk: Walk, steps: int) -> float | None:
-    """On several parts, one that reaches from any to any other, unless next to no such step is accepted."""
-    if not walk.space.has_several_parts:
-        return None
-    radius = 2 * float(np.linalg.norm(walk.space.body.inner_boundary[0], axis=1).max())
-    if Ball(np.zeros(walk.space.dim), radius).volume * LEAST_HITS > 1:
-        return None
-    if not walk.space.has_density:
-        return radius
-    moves, _ = walk.skip(BallStep(False, radius), steps)
-    return radius if moves >= LEAST_HOPPING_ACCEPTANCE * steps * walk.chains else None
+def _passes_filter(walk: Walk, radius: float, budget: int) -> bool:
+    if not walk.space.density:
+        return True
+    moves, _ = walk.skip(BallStep(False, radius), steps := budget // 25)
+    return moves >= LEAST_HOPPING_ACCEPTANCE * steps * walk.chains
 
 
 def _scale(walk: Walk, steps: int) -> float:

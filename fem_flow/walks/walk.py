@@ -4,7 +4,6 @@ from collections.abc import Callable
 from functools import partial
 from itertools import pairwise
 from time import perf_counter
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -21,10 +20,11 @@ from fem_flow.walks.chains import Chains
 from fem_flow.walks.engine.callbacks import PointFunction
 from fem_flow.walks.engine.enclosures import workspace
 from fem_flow.walks.engine.lookahead import Lookahead
-from fem_flow.walks.engine.moves import Move
+from fem_flow.walks.engine.moves import ChordStep, Move
 from fem_flow.walks.engine.stepping import Record, Walkers, advance
-from fem_flow.walks.space import Space
+from fem_flow.walks.space import Space, Walkable
 from fem_flow.walks.starts import as_start, given_starts, spread_starts
+from fem_flow.walks.verdict import Setting
 
 MAX_CHAINS = 1_000_000
 MAX_STEPS = 10**15
@@ -38,17 +38,18 @@ CONVERSION_ROWS = 2**18
 class Walk:
     def __init__(
         self,
-        body: Any,
+        body: Walkable,
         chains: int,
         start: ArrayLike | None,
         log_density: PointFunction | None,
         through: Map | None,
         rng: Seed,
         needs_chords: bool = False,
+        rounding: bool = False,
     ) -> None:
         self.chains = checked_count("chains", chains, MAX_CHAINS)
         random, points = generator(rng), as_start(start)
-        self.space = space = Space(body, log_density, through, points)
+        self.space = space = Space(body, log_density, through, points, rounding)
         if needs_chords:
             space.confine_to_bounds()
         states = new_states(random, self.chains)
@@ -58,7 +59,7 @@ class Walk:
         """Made so far, by each chain."""
         self._walkers = Walkers(positions, space.log_target(positions), states, *counts)
         self._lookahead = None
-        if space.terms and not (space.is_affine and all(term.compiled for term in space.terms)):
+        if space.terms and not (space.is_affine and all(term.address for term in space.terms)):
             self._lookahead = Lookahead(space.enclosure, self._walkers, space.log_target)
         self._block, self._pace = 16, 0.0
 
@@ -90,7 +91,10 @@ class Walk:
             for first in range(0, len(rows), CONVERSION_ROWS):
                 rows[first : first + CONVERSION_ROWS] = self.space.to_user(rows[first : first + CONVERSION_ROWS])
         acceptance = float(self._walkers.moves.mean()) / (draws * thin)
-        return Chains(points, name, acceptance, radius, thin, warmup, move.lazy)
+        space, chords_only = self.space, isinstance(move, ChordStep)
+        mapped, weighted = space.through is not None, space.density is not None
+        setting = Setting(space.domain, space.masses, mapped, chords_only, space.elongation, weighted)
+        return Chains(points, name, acceptance, radius, thin, warmup, move.lazy, setting)
 
     def _run(self, move: Move, draws: int, thin: int, stage: str) -> Floats:
         space, steps = self.space, draws * thin
@@ -98,8 +102,9 @@ class Walk:
             points = np.empty((self.chains, draws, space.dim))
         except MemoryError as error:
             raise LimitError(f"The draws do not fit in memory: {error}. Keep fewer, and raise thin.") from error
-        origin, scale = (space.frame.origin, space.frame.scale) if space.is_affine else (np.zeros(space.dim), 1.0)
-        record = Record(points, thin, np.array(origin), float(scale))
+        record = Record(points, thin, np.zeros(space.dim), np.ones((1, space.dim)))
+        if space.is_affine:
+            record = Record(points, thin, np.array(space.frame.origin), space.frame.scale * space.stretch)
         self._walkers.moves[:] = self._walkers.jumps[:] = 0
         run = self._lookahead.run if self._lookahead else self._run_compiled
         run(move, record, steps, partial(report, stage, total=steps))
@@ -108,7 +113,7 @@ class Walk:
 
     def _run_compiled(self, move: Move, record: Record, steps: int, progress: Callable[[int], None]) -> None:
         body, walkers = self.space.enclosure, self._walkers
-        terms = np.array([term.compiled.address for term in self.space.terms], np.int64)
+        terms = np.array([term.address for term in self.space.terms], np.int64)
 
         def run_group(span: tuple[int, int], group: tuple[int, int]) -> None:
             # The padding keeps threads from writing to one cache line.

@@ -90,8 +90,7 @@ def test_the_overlap_rate_is_the_slope_of_a_lens():
     ("g", "options", "message"),
     [
         (Identity(ff.Ball([0], 1), lipschitz=None), {}, "Use elastic_map"),
-        (Identity(ff.Domain(ELL)), {}, "convex"),
-        (ff.Domain(ELL), {}, "takes a map"),
+        (ELL, {}, "takes a Domain or a map"),
         (Identity(ff.Ball([0], 1)), {"epsilon": 1}, "below 1"),
         (Identity(ff.Ball([0], 1)), {"warmness": 0.5}, "at least 1"),
         (Identity(ff.Ball([0], 1)), {"radius": np.nan}, "radius"),

@@ -96,14 +96,16 @@ def test_a_stuck_walk_is_always_reported(seed):
 def test_parts_too_far_apart_to_hop_between_are_each_explored_and_reported():
     chains = ff.ball_walk(ff.Domain(LOBES[0] | shapely.box(1e4, 0, 1e4 + 1, 1)), 500, rng=0)
     assert chains.acceptance > 0.1
-    assert "disagree" in chains.verdict
+    assert "cannot reach every part" in chains.verdict
 
 
 @pytest.mark.parametrize("chains", [2, 4])
 def test_an_island_out_of_reach_is_reported_though_larger_parts_outnumber_the_chains(chains):
     cluster = [shapely.box(x, y, x + 1, y + 1) for x in (0, 1.01) for y in (0, 1.01)]
     domain = ff.Domain(shapely.MultiPolygon([*cluster, shapely.box(30, 0, 30.6, 0.6)]))
-    assert "disagree" in ff.ball_walk(domain, 2000, chains, radius=1.0, thin=10, rng=0).verdict
+    for log_density in (None, lambda p: -p[:, 0] / 4):
+        result = ff.ball_walk(domain, 2000, chains, 1.0, 10, log_density=log_density, start=[0.5, 0.5], rng=0)
+        assert "reach every part" in result.verdict
 
 
 def test_walking_until_mixed_says_how_it_ended():

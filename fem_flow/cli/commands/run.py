@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 from fem_flow.cli import options
+from fem_flow.cli.commands.walk import NOT_MIXED
 from fem_flow.cli.options import PATH, Count
 from fem_flow.cli.progress import showing_progress
 
@@ -23,7 +24,7 @@ def run(shape: Path, output: Path, select: str | None, planar: bool, seed: int, 
 
     Finds the domains Ω_t from a ball to each part of SHAPE, solves for the potential flow through them, integrates it
     into a map, and walks from starts that the map supplies. Writes flow.pvd, map.npz, samples.csv, samples.vtu,
-    report.json and overview.png.
+    report.json, overview.png and mixing.png. If the walk has not mixed, the exit status is 3.
     """
     with showing_progress(quiet):
         from fem_flow import pipeline
@@ -35,3 +36,5 @@ def run(shape: Path, output: Path, select: str | None, planar: bool, seed: int, 
             result = pipeline.run(domain, **sizes, rng=seed)
             result.write_into(drafts)
     click.echo(f"{result}\nWrote {output}, with seed {seed}. Open {output / 'flow.pvd'} in ParaView.")
+    if not result.converged:
+        raise click.exceptions.Exit(NOT_MIXED)

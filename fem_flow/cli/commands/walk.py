@@ -1,7 +1,9 @@
 """fem-flow walk"""
 
+from __future__ import annotations
+
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -9,7 +11,12 @@ from fem_flow.cli import options
 from fem_flow.cli.options import PATH, Count, refuse
 from fem_flow.cli.progress import showing_progress
 
-THIN = 100
+if TYPE_CHECKING:
+    from fem_flow.geometry.domain.domain import Domain
+    from fem_flow.walks.chains import Chains
+
+THIN = 100  # of hit-and-run
+NOT_MIXED = 3  # the exit status
 
 
 @click.command()
@@ -20,7 +27,9 @@ THIN = 100
 @click.option("--method", type=click.Choice(["ball", "hit-and-run"]), default="ball", show_default=True)
 @click.option("--chains", type=Count(1), default=4, show_default=True, help="Independent chains, started far apart.")
 @options.radius_option
-@click.option("--thin", type=Count(1), help="Steps from one draw to the next.  [default: enough to mix, or 100]")
+@click.option(
+    "--thin", type=Count(1), help="Steps from one draw to the next.  [default: enough to mix; 100 for hit-and-run]"
+)
 @click.option("--lazy", is_flag=True, help="Stay put at half of the steps.")
 @options.seed_option
 @options.picture_option
@@ -29,7 +38,8 @@ THIN = 100
 def walk(shape: Path, output: Path | None, picture: Path | None, trace: Path | None, **choices: Any) -> None:
     """Sample SHAPE with a random walk, and report whether it mixed.
 
-    A .npy output has ArviZ's axes (chains, draws, dim). The other formats label each point with its chain.
+    A .npy output has ArviZ's axes (chains, draws, dim). The other formats label each point with its chain. If the
+    walk has not mixed, the output is written and the exit status is 3.
     """
     if choices["method"] != "ball":
         refuse(["radius"], "is for the ball walk")
@@ -55,11 +65,14 @@ def walk(shape: Path, output: Path | None, picture: Path | None, trace: Path | N
                 emit(draft, blocks, axis_names(domain.dim, domain.geographic))
             if picture or trace:
                 _draw(picture, trace, chains, domain)
-            text = report.summary(report.domain_facts(domain), [{"walk": chains.to_dict()}], [chains.verdict])
-    click.echo(text, err=output is None)
+            facts = {"volume": domain.volume, "walk": chains.to_dict()}
+            notes = [chains.verdict, *report.rejection_note(domain.dim, facts)]
+    click.echo(report.summary(report.domain_facts(domain), [facts], notes), err=output is None)
+    if not chains.converged:
+        raise click.exceptions.Exit(NOT_MIXED)
 
 
-def _draw(picture: Path | None, trace: Path | None, chains: Any, domain: Any) -> None:
+def _draw(picture: Path | None, trace: Path | None, chains: Chains, domain: Domain) -> None:
     from fem_flow.io.walk_pictures import write_sample_picture, write_trace_picture
 
     if picture:
@@ -68,14 +81,15 @@ def _draw(picture: Path | None, trace: Path | None, chains: Any, domain: Any) ->
         write_trace_picture(trace, chains, domain)
 
 
-def _walk(domain: Any, choices: dict[str, Any]) -> Any:
+def _walk(domain: Domain, choices: dict[str, Any]) -> Chains:
     from fem_flow.walks.ball_walk import ball_walk, walk_until_mixed
-    from fem_flow.walks.chains import MIN_ESS
+    from fem_flow.walks.gap.bracket import best_radius
     from fem_flow.walks.hit_and_run import hit_and_run
 
-    draws, chains, thin, lazy = (choices[name] for name in ("draws", "chains", "thin", "lazy"))
+    draws, chains, radius, thin, lazy = (choices[name] for name in ("draws", "chains", "radius", "thin", "lazy"))
     if choices["method"] == "hit-and-run":
         return hit_and_run(domain, draws, chains, thin=thin or THIN, lazy=lazy, rng=choices["seed"])
-    if thin or lazy or chains < 2 or draws < 100 or chains * draws < 2 * MIN_ESS:
-        return ball_walk(domain, draws, chains, choices["radius"], thin or THIN, lazy=lazy, rng=choices["seed"])
-    return walk_until_mixed(domain, draws, chains, choices["radius"], rng=choices["seed"])
+    if thin:
+        radius = best_radius(domain) if radius is None else radius
+        return ball_walk(domain, draws, chains, radius, thin, lazy=lazy, rng=choices["seed"])
+    return walk_until_mixed(domain, draws, chains, radius, lazy=lazy, rng=choices["seed"])

@@ -5,16 +5,21 @@ from __future__ import annotations
 from dataclasses import dataclass
 from functools import cached_property
 from math import exp, lgamma, log, pi
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from fem_flow.core.arguments import checked_count
-from fem_flow.core.arrays import Bools, Floats, as_points, frozen
+from fem_flow.core.arrays import Arrays, Bools, Floats, as_points, frozen
 from fem_flow.core.errors import InputError, LimitError, ShapeError
 from fem_flow.geometry.bodies.frame import Frame
-from fem_flow.geometry.bodies.halfspaces import corners, diameter_of, extreme_values, inscribed_ball
+from fem_flow.geometry.bodies.halfspaces import (
+    corners,
+    diameter_of,
+    extreme_values,
+    inscribed_ball,
+    inscribed_ellipsoid,
+)
 
 MAX_DIM = 10_000
 MAX_CORNER_DIM = 8  # a polytope's corners, and the cost of its volume, grow exponentially with its dimension
@@ -98,7 +103,7 @@ class Ball:
         return {"center": self.center, "radius": np.array(self.radius)}
 
     @classmethod
-    def from_arrays(cls, arrays: dict[str, Any]) -> Ball:
+    def from_arrays(cls, arrays: Arrays) -> Ball:
         return cls(arrays["center"], float(arrays["radius"]))
 
 
@@ -148,6 +153,11 @@ class Box:
         return float((2 / self.sides).sum())
 
     @property
+    def elongation(self) -> float:
+        """The longest side over the shortest."""
+        return float(self.sides.max() / self.sides.min())
+
+    @property
     def bounds(self) -> Floats:
         return np.array([self.lower, self.upper])
 
@@ -174,7 +184,7 @@ class Box:
         return {"lower": self.lower, "upper": self.upper}
 
     @classmethod
-    def from_arrays(cls, arrays: dict[str, Any]) -> Box:
+    def from_arrays(cls, arrays: Arrays) -> Box:
         return cls(arrays["lower"], arrays["upper"])
 
 
@@ -213,6 +223,16 @@ class Polytope:
         real = lengths > 0
         offsets = (self.b - self.A @ self.center)[real] / (lengths[real] * self.inner_frame.scale)
         return frozen(self.A[real] / lengths[real, None]), frozen(offsets)
+
+    @cached_property
+    def inner_ellipsoid(self) -> tuple[Floats, Floats]:
+        """The centre and the matrix of one inside that has about the polytope's proportions."""
+        return inscribed_ellipsoid(*self.faces)
+
+    @cached_property
+    def elongation(self) -> float:
+        """About the length over the width: that of `inner_ellipsoid`."""
+        return float(np.linalg.cond(self.inner_ellipsoid[1]))
 
     @cached_property
     def bounds(self) -> Floats:

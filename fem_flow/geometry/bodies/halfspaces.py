@@ -1,9 +1,12 @@
-"""The set A·x ≤ b: its inscribed ball, its extent and its corners."""
+"""The set A·x ≤ b: its inscribed ball and ellipsoid, its extent and its corners."""
 
 import numpy as np
 
 from fem_flow.core.arrays import Floats
 from fem_flow.core.errors import ConvergenceError, ShapeError
+
+CENTRING_STEPS = 200  # each moves half as far again from the nearest face, so they cover any ratio of lengths
+CENTRED = 0.1  # the length of a Newton step, in the ellipsoid's own measure, at which the centre has been found
 
 _EMPTY = "The polytope is empty: its inequalities A·x ≤ b contradict each other. Check their signs."
 _UNBOUNDED = "The polytope is unbounded, so it has no uniform distribution. Add inequalities that close it."
@@ -40,6 +43,26 @@ def chebyshev_centre(normals: Floats, offsets: Floats) -> tuple[Floats, float]:
     rows = np.column_stack([normals, np.ones(len(normals))])
     best = _minimum(-np.eye(rows.shape[1])[-1], rows, offsets)
     return best[:-1], float(best[-1])
+
+
+def inscribed_ellipsoid(normals: Floats, offsets: Floats) -> tuple[Floats, Floats]:
+    """The centre c and the matrix T of an ellipsoid c + u·T, with |u| ≤ 1, that has about the polytope's proportions.
+
+    The origin must be inside. It is Dikin's ellipsoid with Vaidya's weights, by which a face that is given many times
+    counts about once.
+    """
+    count, dim = normals.shape
+    centre, shape = np.zeros(dim), np.eye(dim)
+    for _ in range(CENTRING_STEPS):
+        rows = normals @ shape.T / (offsets - normals @ centre)[:, None]
+        weights = np.square(np.linalg.qr(rows)[0]).sum(axis=1) + dim / count
+        whitening = np.linalg.inv(np.linalg.qr(np.sqrt(weights)[:, None] * rows, "r"))
+        rows, shape = rows @ whitening, whitening.T @ shape
+        step = -weights @ rows
+        if np.linalg.norm(step) < CENTRED:
+            break
+        centre = centre + step @ shape / max(1, 2 * abs(rows @ step).max())
+    return centre, np.ascontiguousarray(shape / np.linalg.norm(rows, axis=1).max())
 
 
 def farthest_corner(normals: Floats, offsets: Floats, direction: Floats) -> Floats:

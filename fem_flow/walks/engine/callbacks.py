@@ -6,14 +6,16 @@ from typing import Any
 
 import numba
 import numpy as np
+from numba.core.ccallback import CFunc
 from numba.extending import is_jitted
+from numpy.typing import ArrayLike
 
 from fem_flow.core.arrays import Floats
 from fem_flow.core.errors import InputError
 from fem_flow.core.jit.compiled import lean_kernel
 from fem_flow.core.jit.dispatch import POINT_FUNCTION, call_at
 
-PointFunction = Callable[[Floats], Any]
+PointFunction = Callable[[Floats], ArrayLike]
 
 
 class TargetTerm:
@@ -24,9 +26,14 @@ class TargetTerm:
         if not callable(function):
             raise InputError(f"{self.name} must be a function of points, not {function!r}.")
         self.function, self.is_membership = function, is_membership
-        self.compiled: Any = None
+        self.compiled: CFunc | None = None
         """Known after the first call: the function as a POINT_FUNCTION, if it is compiled for single points."""
         self._untried = is_jitted(function)
+
+    @property
+    def address(self) -> int:
+        """Of the compiled function, or 0."""
+        return (self.compiled and self.compiled.address) or 0
 
     def __call__(self, points: Floats) -> Floats:
         if self._untried:
@@ -35,7 +42,7 @@ class TargetTerm:
                 self.compiled = _wrapped(self.function, points.shape[1], self.is_membership)
         if self.compiled:
             values = np.empty(len(points))
-            _call_on_rows(self.compiled.address, points.copy(), values)
+            _call_on_rows(self.address, points.copy(), values)
         else:
             values = self._vectorised(points)
         if not values.max() < np.inf:
@@ -78,8 +85,8 @@ def _takes_one_point(function: PointFunction, point: Floats) -> bool:
 
 
 @lru_cache(maxsize=32)
-def _wrapped(function: PointFunction, dim: int, is_membership: bool) -> Any:
-    def log_value(data: Any) -> float:
+def _wrapped(function: PointFunction, dim: int, is_membership: bool) -> CFunc:
+    def log_value(data: Any) -> ArrayLike:
         try:
             value = function(numba.carray(data, dim))
         except Exception:  # an exception cannot pass through a C call

@@ -26,18 +26,26 @@ class Walkers(NamedTuple):
 
 
 class Record(NamedTuple):
-    """Where every `thin`-th position goes, as origin + scale·position."""
+    """Where every `thin`-th position goes, as origin + position·scale."""
 
     draws: Floats
     thin: int
     origin: Floats
-    scale: float
+    scale: Floats
+    """A matrix, or a single row that is its diagonal."""
 
 
 @inline
 def show(record: Record, dim: int, point: Floats, out: Floats) -> None:
+    if len(record.scale) == 1:
+        for a in range(dim):
+            out[a] = point[a] * record.scale[0, a] + record.origin[a]
+        return
     for a in range(dim):
-        out[a] = point[a] * record.scale + record.origin[a]
+        total = 0.0
+        for b in range(dim):
+            total += point[b] * record.scale[b, a]
+        out[a] = total + record.origin[a]
 
 
 @inline

@@ -12,18 +12,18 @@ from fem_flow.geometry.bodies.convex import log_unit_ball_volume
 from fem_flow.geometry.domain.domain import Domain
 from fem_flow.walks.gap.cells import Cells, spacing_for
 from fem_flow.walks.gap.chain import TOUCHING, WITHIN, CellChain
+from fem_flow.walks.gap.landscape import clusters, coarse_cells
 from fem_flow.walks.gap.spectrum import proved_floor, slowest_mode
 
 WIDEST = 2.0  # the ratio of the two bounds above which the grid is refined, if it can be
 AIM = 1.7  # for that ratio, whose logarithm is about proportional to the spacing
 FIRST_REACH = {2: 11, 3: 8}  # boxes to a step's radius on the first grid
-FEW_CELLS = {2: 800, 3: 1500}  # which cost next to nothing
-MOST_CELLS = {2: 60_000, 3: 300_000}  # these three keep a bracket to about a second in the plane, and ten in space
+MOST_CELLS = {2: 80_000, 3: 250_000}  # these three keep a bracket to about a second in the plane, and ten in space
 MOST_WORK = {2: 6e9, 3: 2e10}
 MOST_REACH = {2: 200, 3: 20}
-BOXES_PER_CELL = 30  # the emptiest that a grid of the most cells may be
 RADII = 2.0 ** -np.arange(0, 3.1, 0.25)  # tried for the best, as shares of the span. Shorter steps only diffuse.
 SEARCH_STEPS = 100
+MOST_KEPT = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,17 +48,19 @@ class Bracket:
     def route(self) -> str:
         if self.cells is None:
             return "exact, since one step spans the domain"
+        if not self.upper:
+            return "exact, since no step leads from some parts to the others"
         test = f"a random test with a risk below {self.risk:g}" if self.risk else "Cholesky's method"
         return f"from {len(self.cells.weights):,} cells" + (f" and {test}" if self.lower else "")
 
 
 def gap_bracket(domain: Domain, radius: float) -> Bracket:
-    """For a radius in the user's units. The last one is kept, as a walk and its certificate both ask for it."""
-    kept = _last_bracket(domain)
+    """For a radius in the user's units. The last few are kept, as a walk and its certificate both ask."""
+    kept = _kept_brackets(domain)
     if (bracket := kept.get(radius)) is None:
-        bracket = refined_bracket(domain, radius, MOST_CELLS[domain.dim])
-        kept.clear()
-        kept[radius] = bracket
+        if len(kept) >= MOST_KEPT:
+            kept.clear()
+        bracket = kept[radius] = refined_bracket(domain, radius, MOST_CELLS[domain.dim])
     return bracket
 
 
@@ -69,11 +71,14 @@ def refined_bracket(domain: Domain, radius: float, most_cells: int) -> Bracket:
         return Bracket(gap, gap, gap)
     report("Bounding the spectral gap")
     dim, step = domain.dim, radius / domain.inner_frame.scale
-    finest = max(spacing_for(domain, most_cells, BOXES_PER_CELL * most_cells), step / MOST_REACH[dim])
-    spacing, bracket = max(min(step / FIRST_REACH[dim], _coarse_spacing(domain)), finest), None
+    finest = max(spacing_for(domain, most_cells), step / MOST_REACH[dim])
+    spacing, bracket = max(min(step / FIRST_REACH[dim], coarse_cells(domain).spacing), finest), None
     while True:
-        bracket = _on_grid(Cells.of(domain, spacing), step, landing_chance(domain, radius), bracket)
-        if bracket.width <= WIDEST or spacing < 1.1 * finest or not bracket.upper:
+        cells = Cells.of(domain, spacing)
+        if len(domain.parts) > 1 and (numbers := clusters(cells, step)).max() > 1:
+            return Bracket(0.0, 0.0, 0.0, 0.0, cells, _standardised(cells, numbers))
+        bracket = _on_grid(cells, step, landing_chance(domain, radius), bracket)
+        if bracket.width <= WIDEST or spacing < 1.1 * finest:
             return bracket
         spacing = max(spacing * max(log(AIM) / log(bracket.width), 1 / 3), finest)
 
@@ -82,7 +87,7 @@ def refined_bracket(domain: Domain, radius: float, most_cells: int) -> Bracket:
 def best_radius(domain: Domain) -> float:
     """The radius, in the user's units, at which a coarse grid promises the largest gap."""
     best = span(domain)
-    cells, best_gap = Cells.of(domain, _coarse_spacing(domain)), landing_chance(domain, best)
+    cells, best_gap = coarse_cells(domain), landing_chance(domain, best)
     for radius in best * RADII[1:]:
         chain = CellChain(cells, radius / domain.inner_frame.scale, WITHIN)
         if chain.rates.min() > best_gap:
@@ -100,7 +105,12 @@ def span(domain: Domain) -> float:
 
 def landing_chance(domain: Domain, radius: float) -> float:
     """min(1, V/(ωₙ·rⁿ)): no step is likelier to land inside, and no gap is larger."""
-    return exp(min(0.0, -log_unit_ball_volume(domain.dim) - domain.dim * log(radius / domain.inner_frame.scale)))
+    return exp(min(0.0, -log_ball_volume(domain, radius)))
+
+
+def log_ball_volume(domain: Domain, radius: float) -> float:
+    """As a multiple of the domain's."""
+    return log_unit_ball_volume(domain.dim) + domain.dim * log(radius / domain.inner_frame.scale)
 
 
 def _on_grid(cells: Cells, step: float, ceiling: float, coarser: Bracket | None) -> Bracket:
@@ -113,7 +123,7 @@ def _on_grid(cells: Cells, step: float, ceiling: float, coarser: Bracket | None)
         lower, risk, x = proved_floor(below, x, int(MOST_WORK[cells.dim] / below.work))
     if not lower and step > cells.spacing:  # the mode may then be that of a cut which the walk itself does cross
         x = slowest_mode(above, x, int(MOST_WORK[cells.dim] / above.work / 10))[1]
-    mode = x / np.linalg.norm(x) / below.constant
+    mode = _standardised(cells, x / below.roots)
     estimate, upper = above.walk_quotients(mode)
     upper = min(upper, float(above.rates.min()), ceiling)
     estimate = min(estimate, float((below.rates + above.rates).min() / 2))
@@ -124,14 +134,14 @@ def _slope(cells: Cells) -> Floats:
     """A first guess at the slowest mode: it rises along the domain's length, and a little along its other axes."""
     offsets = cells.centres - np.average(cells.centres, axis=0, weights=cells.weights)
     axes = np.linalg.eigh((cells.weights * offsets.T) @ offsets)[1]
-    slope = offsets @ axes @ [0.1, 0.3, 1][-cells.dim :]
-    return slope / slope.std()
+    return _standardised(cells, offsets @ axes @ [0.1, 0.3, 1][-cells.dim :])
 
 
-def _coarse_spacing(domain: Domain) -> float:
-    return spacing_for(domain, FEW_CELLS[domain.dim], BOXES_PER_CELL * FEW_CELLS[domain.dim])
+def _standardised(cells: Cells, f: Floats) -> Floats:
+    f = f - np.average(f, weights=cells.weights)
+    return f / np.sqrt(np.average(f**2, weights=cells.weights))
 
 
 @once_per_body
-def _last_bracket(domain: Domain) -> dict[float, Bracket]:
+def _kept_brackets(domain: Domain) -> dict[float, Bracket]:
     return {}

@@ -16,6 +16,7 @@ from fem_flow.geometry.domain.domain import Domain
 
 OVERHANG = np.array([0.2360679775, 0.4142135624, 0.7320508076])  # irrational, so that walls do not lie on the grid
 LEAST_FILL = 1e-14  # given to a box that the boundary only grazes, so that no cell is lost to round-off
+BOXES_PER_CELL = 30  # bounds the memory of a grid that is mostly empty
 MOST_CORNERS = 16  # of a facet that six planes have cut, with room for round-off
 
 
@@ -78,9 +79,9 @@ class Cells:
         return grid[tuple(boxes.T)]
 
 
-def spacing_for(domain: Domain, cells: int, boxes: int) -> float:
-    """The finest at which there are about so many cells at most, in a grid of about so many boxes at most."""
-    dim, sides = domain.dim, np.ptp(domain.inner_boundary[0], axis=0)
+def spacing_for(domain: Domain, cells: int) -> float:
+    """The finest at which there are at most about so many cells."""
+    dim, sides, boxes = domain.dim, np.ptp(domain.inner_boundary[0], axis=0), BOXES_PER_CELL * cells
     spacings = np.geomspace(sides.max(), sides.max() / boxes, 1000)
     totals = (sides / spacings[:, None] + 1).prod(axis=1)
     # The domain has unit volume, and its boundary adds about half a layer of cells.

@@ -1,5 +1,6 @@
 """Chains on the cells of a grid, which step from cell i to a cell j that it is paired with at the rate wⱼ/(ωₙ·rⁿ)."""
 
+from functools import reduce
 from math import ceil, exp
 
 import numpy as np
@@ -22,7 +23,7 @@ class CellChain:
         extents = [min(ceil(self._reach) + 1, count) for count in cells.fill.shape]
         squares = [np.maximum(np.arange(extent) + pairing, 0) ** 2 for extent in extents]
         squares[0] *= cells.dim == 3
-        self._paired = sum(np.ix_(*squares)) <= self._reach**2
+        self._paired = reduce(np.add.outer, squares) <= self._reach**2
         """By the absolute offset along each axis."""
         self._widths = self._paired.sum(axis=2) - 1
         self._sums = np.zeros(np.add(cells.fill.shape, [0, 0, 2 * extents[2]]))
@@ -67,7 +68,7 @@ class CellChain:
         dim = self.cells.dim
         slices, extents = ceil(SLICES[dim] / max(self._reach, 1)), self._paired.shape[-dim:]
         starts = [np.arange(extent * slices) / slices for extent in extents]
-        shares = 1.0 * (sum(np.ix_(*(start**2 for start in starts))) <= self._reach**2)
+        shares: Floats = 1.0 * (reduce(np.add.outer, [start**2 for start in starts]) <= self._reach**2)
         for start, extent in zip(starts, extents, strict=True):
             law = np.maximum(1 - abs(start[:, None] + 0.5 / slices - np.arange(extent)), 0)
             shares = np.tensordot(shares, law / law.sum(axis=0), (0, 0))
@@ -133,8 +134,17 @@ def _forms(runs: Ints, fill: Floats, f: Floats, widths: Ints, shares: Floats) ->
             for b in range(j, min(j + widths.shape[1], fill.shape[1])):
                 width, copies = widths[abs(a - i), b - j], 2.0 if b > j else 1.0  # b < j gives the same again
                 for c in range(-width, width + 1):
-                    low, high, share = max(first, -c), min(first + length, fill.shape[2] - c), shares[abs(a - i), b - j, abs(c)]
-                    ours, theirs, here, there = fill[i, j, low:], fill[a, b, low + c :], f[i, j, low:], f[a, b, low + c :]
+                    low, high, share = (
+                        max(first, -c),
+                        min(first + length, fill.shape[2] - c),
+                        shares[abs(a - i), b - j, abs(c)],
+                    )
+                    ours, theirs, here, there = (
+                        fill[i, j, low:],
+                        fill[a, b, low + c :],
+                        f[i, j, low:],
+                        f[a, b, low + c :],
+                    )
                     for k in range(high - low):
                         pairs, square = ours[k] * theirs[k], copies * (here[k] - there[k]) ** 2
                         likely[k] += pairs * share * square

@@ -73,7 +73,7 @@ def proved_floor(chain: CellChain, guess: Floats, steps: int) -> Floor:
 def _random_test(
     chain: CellChain, level: float, lift: float, steps: int, rng: np.random.Generator
 ) -> tuple[bool, Floats | None]:
-    """Whether conjugate gradients solve for a standard normal load, and any vector they meet that is slower than `level`.
+    """Whether conjugate gradients solve for a standard normal load, and any vector slower than `level` on the way.
 
     While every curvature is positive, the residual never shrinks along an eigenvector whose eigenvalue is not. The
     load's part along it is standard normal, and so is below t with a chance of less than t.
