@@ -39,10 +39,11 @@ def options(*decorators: Decorator) -> Decorator:
     return lambda command: reduce(lambda inner, decorator: decorator(inner), reversed(decorators), command)
 
 
+SHAPE_CHOICES = "select", "planar", "invert", "tolerance"
 shape_options = options(
     click.argument("shape", type=PATH),
     click.option("--select", metavar="NAME", help="One feature of the file, by name or index.  [default: their union]"),
-    click.option("--planar", is_flag=True, help="Take longitude and latitude as flat coordinates."),
+    click.option("--planar", is_flag=True, help="Take coordinates as flat, and do not measure on the ground."),
 )
 each_options = options(
     click.option("--each", is_flag=True, help="Treat each feature of the file separately."),
@@ -54,7 +55,7 @@ each_options = options(
     click.option("--scheduler", metavar="ADDRESS", help="Run --each on the Dask cluster at this address."),
 )
 points_option = click.option(
-    "-o", "--output", type=PATH, help="A .csv, .npy, .vtu or .geojson file.  [default: CSV on standard output]"
+    "-o", "--output", type=PATH, help="A .csv, .npy, .vtu, .geojson or .gpkg file.  [default: CSV on standard output]"
 )
 picture_option = click.option("--picture", type=PATH, help="Also draw the result, as .png, .svg or .pdf.")
 cells_option = click.option("--cells", type=Count(1, MAX_CELLS), help="About how many cells mesh the shape.")

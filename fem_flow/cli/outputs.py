@@ -3,14 +3,15 @@
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from fem_flow.core.arrays import Floats
 from fem_flow.core.errors import InputError
+from fem_flow.geometry.bodies.protocol import Body
 from fem_flow.geometry.domain.domain import Domain
-from fem_flow.io.write.points import Block, axis_names, point_writer, write_blocks, write_csv
+from fem_flow.io.write.blocks import Axes, Block
+from fem_flow.io.write.points import axes_of, point_writer, stream_csv, write_blocks
 
 MOST_DRAWN = 200_000
 
@@ -27,30 +28,32 @@ def check_outputs(output: Path | None, picture: Path | None, dim: int) -> None:
             raise InputError(f"Points in {dim}D cannot be drawn.")
 
 
-def emit(output: Path | None, blocks: Iterable[Block], axes: Sequence[str]) -> None:
+def emit(output: Path | None, blocks: Iterable[Block], axes: Axes | Sequence[str]) -> None:
+    axes = axes if isinstance(axes, Axes) else Axes(axes)
     if output:
         write_blocks(output, blocks, axes)
     else:
-        write_csv(sys.stdout.buffer, blocks, axes)
+        stream_csv(sys.stdout.buffer, blocks, axes)
         sys.stdout.buffer.flush()
 
 
-def emit_and_draw(output: Path | None, picture: Path | None, chunks: Iterable[Floats], body: Any) -> None:
-    """Write points of a body as they come. The picture shows the first of them."""
+def emit_and_draw(output: Path | None, picture: Path | None, chunks: Iterable[Floats | Block], body: Body) -> None:
+    """Write points of a body, with any further columns, as they come. The picture shows the first of them."""
     drawn: list[Floats] = []
 
     def blocks() -> Iterator[Block]:
-        for points in chunks:
+        for chunk in chunks:
+            points, tags = chunk if isinstance(chunk, tuple) else (chunk, {})
             if picture and (room := MOST_DRAWN - sum(map(len, drawn))):
                 drawn.append(points[:room])
-            yield points, {}
+            yield points, tags
 
-    emit(output, blocks(), axis_names(body.dim, getattr(body, "geographic", False)))
+    emit(output, blocks(), axes_of(body))
     if picture:
         draw(picture, np.concatenate(drawn), body)
 
 
-def draw(picture: Path, points: Floats, body: Any) -> None:
+def draw(picture: Path, points: Floats, body: Body) -> None:
     from fem_flow.io.pictures import write_points_picture
 
     write_points_picture(picture, points, body if isinstance(body, Domain) else None, MOST_DRAWN)

@@ -42,15 +42,17 @@ def test_the_azimuthal_projection_is_projs_and_inverts(centre):
 
 RING = np.column_stack([np.arange(-180, 180, 30), np.full(12, 70)])
 SPLIT = shapely.MultiPolygon([box(170, -10, 180, 10), box(-180, -10, -170, 10)])
+TRACED = [(x - 360 * (x > 180), y) for x, y in box(170, -10, 190, 10).segmentize(4).exterior.coords]
 STEPPED = shapely.MultiPolygon([box(170, 50, 180, 60), box(-180, 55, -170, 70)])
 # Each case is a shape, the same region drawn plainly if it is not, its area, its parts and its holes.
 CASES = {
     "strip": (box(0, 0, 10, 80), None, band(0, 0, 10, 80), 1, 0),
     "split at the antimeridian": (SPLIT, None, band(0, -10, 20, 10), 1, 0),
     "split unevenly": (STEPPED, None, band(0, 50, 10, 60) + band(0, 55, 10, 70), 1, 0),
-    "jumping the antimeridian": (box(170, -10, -170, 10), SPLIT, band(0, -10, 20, 10), 1, 0),
+    "jumping the antimeridian": (TRACED, SPLIT, band(0, -10, 20, 10), 1, 0),
     "past 180": (box(170, -10, 190, 10), None, band(0, -10, 20, 10), 1, 0),
-    "the long way": (box(-170, -10, 170, 10), None, band(0, -10, 340, 10), 1, 0),
+    "the same, the other way round": (TRACED[::-1], SPLIT, band(0, -10, 20, 10), 1, 0),
+    "the long way": (box(-170, -10, 170, 10).segmentize(170), None, band(0, -10, 340, 10), 1, 0),
     "cap": (box(-180, -90, 180, -60), None, band(0, -90, 360, -60), 1, 0),
     "ring round a pole": (RING, box(-180, 70, 180, 90), band(0, 70, 360, 90), 1, 0),
     "the same, reversed": (np.roll(RING[::-1], 5, axis=0), box(-180, 70, 180, 90), band(0, 70, 360, 90), 1, 0),

@@ -115,7 +115,7 @@ def test_wkt(tmp_path, text, area):
         ("a.json", '{"a": 1}', FileError, "not GeoJSON"),
         ("a.wkt", "POLYGON ((0 0, 1", FileError, "damaged"),
         ("a.wkt", BOW_TIE.wkt, ShapeError, r"a.wkt: .* \(0.5, 0.5\)"),
-        ("a.shp", "text", FileError, "neither"),
+        ("a.shp", "text", FileError, "not part of a shapefile"),
         ("a.zip", "text", FileError, "damaged"),
         ("a.doc", "text", FileError, "no known format"),
     ],

@@ -9,7 +9,7 @@ import pytest
 
 import fem_flow as ff
 from fem_flow.core.errors import FileError
-from fem_flow.io.read.shapes import point_chunks, read_points
+from fem_flow.io.read.points import point_chunks, read_points
 
 POINTS = np.array([[0.5, -1.25], [1200.5, 0], [3, 4.75]])
 TABLES = {

@@ -10,7 +10,8 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
 from fem_flow.core.errors import InputError
-from fem_flow.io.write.points import ROWS, csv_row, write_blocks, write_points
+from fem_flow.io.write.blocks import ROWS
+from fem_flow.io.write.points import csv_row, write_blocks, write_points
 
 NAME = '=HYPERLINK("x"), <b>&\n%s Åland'
 

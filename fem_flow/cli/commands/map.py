@@ -16,6 +16,11 @@ from fem_flow.core.errors import FemFlowError
 
 if TYPE_CHECKING:
     from fem_flow.geometry.domain.domain import Domain
+    from fem_flow.geometry.bodies.protocol import Body
+    from fem_flow.maps.elastic.map import ElasticMap
+    from fem_flow.maps.flows.potential import PotentialMap
+
+    PartResult = tuple[bytes, list[float | None]] | str
 
 INDEX = "maps.csv"
 COLUMNS = ["feature", "name", "part", "file", "volume", "cells", "lipschitz", "error"]
@@ -57,18 +62,18 @@ class Recipe:
     reference: str
     cells: int | None
 
-    def build(self, domain: Domain, cells: int | None) -> Any:
+    def build(self, domain: Domain, cells: int | None) -> ElasticMap | PotentialMap:
         import fem_flow as ff
 
         if self.method == "potential":
             return ff.potential_map(domain, cells)
         return ff.elastic_map(domain, cells, self.reference)
 
-    def __call__(self, number: int, domain: Domain) -> list[Any]:
+    def __call__(self, number: int, domain: Domain) -> list[PartResult]:
         """For each part of a feature, its map as a file's bytes with the figures for the index, or else its error."""
         from fem_flow.geometry.domain.domain import cells_of_parts
 
-        results: list[Any] = []
+        results: list[PartResult] = []
         for part, cells in zip(domain.parts, cells_of_parts(domain, self.cells), strict=True):
             try:
                 g = self.build(part, cells)
@@ -91,11 +96,11 @@ def _map_one(recipe: Recipe, shape: Path, output: Path, choices: dict[str, Any])
         from fem_flow import report
         from fem_flow.cli.outputs import check_outputs
         from fem_flow.core.files import atomic_paths
-        from fem_flow.io.read.shapes import read_domain
+        from fem_flow.cli.inputs import read_shape
 
         check_outputs(None, picture, 2)
         with atomic_paths(output, mesh, picture, inputs=[shape]) as drafts:
-            domain = options.part_of(read_domain(shape, choices["select"], choices["planar"]), choices["part"])
+            domain = options.part_of(read_shape(shape, choices), choices["part"])
             if len(domain.parts) > 1:
                 raise click.ClickException(
                     f"A map needs a connected shape, and this one has {len(domain.parts):,} parts. "
@@ -107,7 +112,7 @@ def _map_one(recipe: Recipe, shape: Path, output: Path, choices: dict[str, Any])
     click.echo(report.summary(report.domain_facts(domain), [facts], [_reference_line(g.reference)]))
 
 
-def _write(g: Any, output: Path, mesh: Path | None, picture: Path | None) -> None:
+def _write(g: ElasticMap | PotentialMap, output: Path, mesh: Path | None, picture: Path | None) -> None:
     g.save(output)
     if mesh:
         from fem_flow.io.write.paraview import write_map_mesh
@@ -119,8 +124,10 @@ def _write(g: Any, output: Path, mesh: Path | None, picture: Path | None) -> Non
         write_map_picture(picture, g)
 
 
-def _reference_line(body: Any) -> str:
-    if hasattr(body, "radius"):
+def _reference_line(body: Body) -> str:
+    from fem_flow.geometry.bodies.convex import Ball
+
+    if isinstance(body, Ball):
         return f"The reference is the ball of radius {body.radius!r} about the origin."
     return f"The reference is the box from {body.bounds[0].tolist()} to {body.bounds[1].tolist()}."
 

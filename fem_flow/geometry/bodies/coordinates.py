@@ -1,7 +1,6 @@
 """Checks on the coordinates of a shape as the user gave them."""
 
 import os
-from typing import Any
 
 import numpy as np
 
@@ -10,11 +9,11 @@ from fem_flow.core.arrays import Floats
 from fem_flow.core.errors import InputError, LimitError, ShapeError
 from fem_flow.geometry.bodies.frame import Frame
 
-KINDS = "a shapely polygon, an (n, 2) ring, (vertices, faces), or a mesh from trimesh, meshio or scikit-fem"
+KINDS = "a polygon, a GeoDataFrame, an (n, 2) ring, (vertices, faces), or a mesh from trimesh, meshio or scikit-fem"
 LARGEST_COORDINATE, LEAST_EXTENT = 1e60, 1e-60  # so that products of four lengths stay within float64
 
 
-def as_numbers(values: Any) -> Floats:
+def as_numbers(values: object) -> Floats:
     try:
         return np.asarray(values, dtype=np.float64)
     except (TypeError, ValueError) as error:

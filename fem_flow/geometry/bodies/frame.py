@@ -20,7 +20,7 @@ _RUN = 512  # points that are shifted as one row
 
 @dataclass(frozen=True, eq=False)
 class Frame:
-    """inner = (user − origin) / scale, where longitude and latitude first go through `projection` to metres.
+    """inner = (user − origin) / scale, where coordinates on the globe first go through `projection` to metres.
 
     `margin` is how far, in the units of `scale`, the shape that the user gave may reach beyond a mesh of it.
     """
@@ -33,6 +33,11 @@ class Frame:
     @classmethod
     def centred(cls, dim: int, scale: float = 1.0) -> Frame:
         return cls(np.zeros(dim), scale)
+
+    @property
+    def geographic(self) -> bool:
+        """Whether the user's coordinates are degrees."""
+        return self.projection is not None and not self.projection.chart
 
     @property
     def slack(self) -> float:
@@ -48,7 +53,7 @@ class Frame:
     def to_user(self, points: Floats) -> Floats:
         plane = np.multiply(points, self.scale, order="C", dtype=np.float64)
         self._shift(plane, np.add)
-        return self.projection.to_degrees(plane) if self.projection else plane
+        return self.projection.to_user(plane) if self.projection else plane
 
     def user_mesh(self, inner: Mesh) -> Mesh:
         """An inner mesh, in the user's coordinates."""
@@ -56,7 +61,7 @@ class Frame:
         points[abs(points) < ZERO * self.scale] = 0
         if self.projection is None:
             return inner.moved(points)
-        return LonLatMesh(self.projection.to_degrees(points), inner.topology, inner, self)
+        return LonLatMesh(self.projection.to_user(points), inner.topology, inner, self)
 
     def to_arrays(self) -> dict[str, Any]:
         arrays = {"origin": self.origin, "scale": np.array(self.scale), "margin": np.array(self.margin)}
@@ -86,7 +91,10 @@ class Frame:
 
 @dataclass(frozen=True, eq=False)
 class LonLatMesh(Mesh):
-    """Its `points` are in degrees and its `volumes` in square metres. Problems on it are solved on the ground."""
+    """Its `points` are in degrees, or on a map that distorts areas, and its `volumes` in square metres.
+
+    Problems on it are solved on the ground.
+    """
 
     inner_mesh: Mesh = field(repr=False)
     inner_frame: Frame = field(repr=False)

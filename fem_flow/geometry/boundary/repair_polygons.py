@@ -20,7 +20,7 @@ from fem_flow.geometry.boundary.rings import (
     projections,
 )
 
-NEGLIGIBLE_AREA = 1e-3  # the share of a ring's area that loops made by crossing itself may have
+NEGLIGIBLE_AREA = 1e-3  # the share of a shape's area that the loops of a ring that crosses itself may have
 RESOLUTION = 1e-10  # features finer than this share of √area are closed up
 NO_AREA = "The shape has no area: its vertices lie on a line. Give an outline of at least three corners."
 CROSSING = "The outline crosses itself at {}. List its vertices in order along the boundary."
@@ -33,9 +33,11 @@ def valid_region(polygons: Geometries, place: Place) -> tuple[Geometries, list[s
     """Disjoint valid polygons that cover each outer ring less its holes, and a sentence for each repair."""
     repairs: list[str] = []
     polygons = polygons.copy()
-    for k in np.flatnonzero(~shapely.is_valid(polygons)):
-        outer, *holes = (_ring_interior(ring, place, repairs) for ring in shapely.get_rings(polygons[k]))
-        polygons[k] = shapely.difference(outer, shapely.union_all(holes)) if holes else outer
+    valid = shapely.is_valid(polygons)
+    shells = shapely.polygons(shapely.get_exterior_ring(polygons[~valid]))
+    whole = shapely.area(polygons[valid]).sum() + shapely.area(shells).sum()
+    for k in np.flatnonzero(~valid):
+        polygons[k] = _mended(polygons[k], whole, place, repairs)
     polygons = polygons_in(polygons)
     if len(polygons) > 1 and not shapely.is_valid(shapely.multipolygons(polygons)):
         polygons = polygons_in(shapely.disjoint_subset_union_all(polygons))
@@ -48,7 +50,7 @@ def untangled(vertices: Floats, edges: Ints) -> tuple[Floats, Ints]:
     """The outline of all that closed chains of edges wind round anticlockwise, should they cross."""
     if is_noded(vertices, edges):
         return vertices, edges
-    faces, windings = _faces(vertices[edges], chains(vertices, edges))
+    faces, windings = wound_faces(vertices[edges], chains(vertices, edges))
     boundary = from_polygons(faces[windings > 0])
     return boundary.vertices, boundary.facets
 
@@ -76,14 +78,34 @@ def tidy_boundary(vertices: Floats, edges: Ints) -> Boundary:
     return from_polygons(enclosed(*_straightened(boundary, round_off)))
 
 
-def _ring_interior(ring: shapely.LinearRing, place: Place, repairs: list[str]) -> shapely.Geometry:
-    """The faces that a ring winds round. It may touch itself, but may cross itself only over a negligible area."""
+def _mended(polygon: shapely.Polygon, whole: float, place: Place, repairs: list[str]) -> shapely.Geometry:
+    """The outer ring less the holes. A ring outside it that runs the same way round is an island, as in a shapefile."""
+    shell, *rings = shapely.get_rings(polygon)
+    outer = _ring_interior(shell, whole, place, repairs)
+    shapely.prepare(outer)
+    lands, holes = [outer], []
+    for ring in rings:
+        inner = _ring_interior(ring, whole, place, repairs)
+        outside = not inner.is_empty and (outer.disjoint(inner) or outer.touches(inner))
+        is_island = outside and ring.is_ccw == shell.is_ccw and not outer.is_empty
+        (lands if is_island else holes).append(inner)
+        if outside:
+            where, fate = (
+                place(np.array(ring.coords[0])),
+                "kept as a part" if is_island else "taken as a hole in nothing",
+            )
+            repairs.append(f"A ring at {where}, of area {inner.area:.3g}, lay outside its outer ring. It was {fate}.")
+    return shapely.difference(shapely.union_all(lands), shapely.union_all(holes)) if rings else outer
+
+
+def _ring_interior(ring: shapely.LinearRing, whole: float, place: Place, repairs: list[str]) -> shapely.Geometry:
+    """The faces that a ring winds round. It may cross itself only over a negligible share of the `whole` area."""
     if shapely.is_valid(simple := shapely.Polygon(ring)):
         return simple
     corners = shapely.get_coordinates(ring)
     segments = np.stack([corners[:-1], corners[1:]], axis=1)
     _refuse_tangle(segments, place)
-    faces, windings = _faces(segments, shapely.LineString(corners))
+    faces, windings = wound_faces(segments, shapely.LineString(corners))
     faces, windings = faces[windings != 0], windings[windings != 0]
     if not len(faces):
         return shapely.Polygon()
@@ -92,11 +114,13 @@ def _ring_interior(ring: shapely.LinearRing, place: Place, repairs: list[str]) -
     if (loops := windings != usual).any():
         loop = faces[loops][areas[loops].argmax()]
         nearest = shapely.shortest_line(shapely.extract_unique_points(loop), shapely.multipolygons(faces[~loops]))
-        where, share = place(shapely.get_coordinates(nearest)[0]), areas[loops].sum() / areas.sum()
-        if share > NEGLIGIBLE_AREA:
+        where, whole = place(shapely.get_coordinates(nearest)[0]), max(whole, areas.sum())
+        if areas[loops].sum() > NEGLIGIBLE_AREA * whole:
             raise ShapeError(CROSSING.format(where))
-        change = areas.sum() / simple.area - 1
-        repairs.append(f"A ring crossed itself at {where}; undoing that changed its area by {change:+.1e} of itself.")
+        change = (areas.sum() - simple.area) / whole
+        repairs.append(
+            f"A ring crossed itself at {where}; undoing that changed its area by {change:+.1e} of the whole."
+        )
     return shapely.union_all(faces)
 
 
@@ -111,7 +135,7 @@ def _refuse_tangle(segments: Floats, place: Place) -> None:
             raise ShapeError(CROSSING.format(place(point)))
 
 
-def _faces(segments: Floats, lines: shapely.Geometry | Geometries) -> tuple[Geometries, Ints]:
+def wound_faces(segments: Floats, lines: shapely.Geometry | Geometries) -> tuple[Geometries, Ints]:
     """The faces that closed lines cut the plane into, and how many times their segments wind round each."""
     faces = shapely.get_parts(shapely.polygonize([shapely.union_all(lines)]))
     south, north = np.sort(segments[:, :, 1], axis=1).T

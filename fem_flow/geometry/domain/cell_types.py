@@ -21,12 +21,17 @@ CORNERS = {"triangle": 3, "quad": 4, "polygon": None}
 VTK_GRID_CELLS = {"pixel": ("quad", [0, 1, 3, 2]), "voxel": ("hexahedron", [0, 1, 3, 2, 4, 5, 7, 6])}
 
 
+def base_kind(name: str) -> str:
+    """meshio's name for the cell of first order with the same corners."""
+    kind = re.sub(r"^vtk_lagrange_|\d+$", "", name.lower())
+    return {"tetrahedron": "tetra", "quadrilateral": "quad"}.get(kind, kind)
+
+
 def to_simplices(points: Floats, blocks: Iterable[tuple[str, Ints]]) -> Ints:
     """The tetrahedra of the solid cells or, if there are none, the triangles of the flat ones."""
     solid, flat = [], []
     for name, cells in blocks:
-        kind = re.sub(r"^vtk_lagrange_|\d+$", "", name.lower())
-        kind = {"tetrahedron": "tetra", "quadrilateral": "quad"}.get(kind, kind)
+        kind = base_kind(name)
         if kind in VTK_GRID_CELLS:
             kind, order = VTK_GRID_CELLS[kind]
             cells = cells[:, order]

@@ -15,20 +15,31 @@ from fem_flow.geometry.mesh.topology import Topology
 
 if TYPE_CHECKING:
     from fem_flow.geometry.globe.lon_lat import LonLatRegion
+    from fem_flow.geometry.globe.projected import ProjectedRegion
+
+    Ground = LonLatRegion | ProjectedRegion
 
 
 @dataclass(frozen=True, eq=False)
 class DomainData:
-    """A `boundary` in the inner coordinates of `frame`, with the `mesh` or the lon/lat `ground` that it came from."""
+    """A `boundary` in the inner coordinates of `frame`, with the `mesh` or the `ground` that it came from.
+
+    The boundary of a curved shape is cut into flat facets. The true one then lies within `sag` of it, in the user's
+    units, and `volume_error` is the facets' volume over the true one, less 1.
+    """
 
     frame: Frame
     boundary: Boundary
     mesh: Mesh | None = None
-    ground: LonLatRegion | None = None
+    ground: Ground | None = None
     repairs: tuple[str, ...] = ()
+    crs: str | None = None
+    unit: str | None = None
+    sag: float = 0.0
+    volume_error: float = 0.0
 
     @classmethod
-    def of_ground(cls, ground: LonLatRegion) -> DomainData:
+    def of_ground(cls, ground: Ground) -> DomainData:
         boundary, projection, margin = ground.flattened()
         return cls(Frame(np.zeros(2), 1.0, projection, margin), boundary, ground=ground).normalised()
 
@@ -50,9 +61,13 @@ class DomainData:
         if self.boundary.part_count == 1:
             return [self]
         if self.ground and len(grounds := self.ground.parts()) > 1:
-            return [part for ground in grounds for part in DomainData.of_ground(ground).parts()]
-        boundaries = [self.boundary.part(k) for k in range(self.boundary.part_count)]
-        return [DomainData(self.frame, part, self._mesh_within(part)).normalised() for part in boundaries]
+            parts = [part for ground in grounds for part in DomainData.of_ground(ground).parts()]
+        else:
+            boundaries = [self.boundary.part(k) for k in range(self.boundary.part_count)]
+            parts = [DomainData(self.frame, part, self._mesh_within(part)).normalised() for part in boundaries]
+        return [
+            replace(part, crs=self.crs, unit=self.unit, sag=self.sag, volume_error=self.volume_error) for part in parts
+        ]
 
     def to_arrays(self) -> dict[str, Any]:
         arrays = {"frame": self.frame.to_arrays(), "boundary": asdict(self.boundary)}
@@ -60,18 +75,27 @@ class DomainData:
             arrays["mesh"] = {"points": self.mesh.points, "cells": self.mesh.cells}
         if self.ground:
             arrays["ground"] = asdict(self.ground.boundary)
-        return arrays | {"repairs": np.array(self.repairs, dtype=str)}
+        facts = {"crs": self.crs or "", "unit": self.unit or "", "sag": self.sag, "volume_error": self.volume_error}
+        return arrays | facts | {"repairs": np.array(self.repairs, dtype=str)}
 
     @classmethod
     def from_arrays(cls, arrays: dict[str, Any]) -> DomainData:
-        frame, mesh, ground = Frame.from_arrays(arrays["frame"]), None, None
+        frame, mesh = Frame.from_arrays(arrays["frame"]), None
+        ground: Ground | None = None
         if "mesh" in arrays:
             mesh = Mesh(arrays["mesh"]["points"], Topology(arrays["mesh"]["cells"]))
-        if frame.projection and "ground" in arrays:
+        if frame.projection and frame.projection.chart and "ground" in arrays:
+            from fem_flow.geometry.globe.projected import ProjectedRegion
+
+            ground = ProjectedRegion(Boundary(**arrays["ground"]), frame.projection.chart)
+        elif frame.projection and "ground" in arrays:
             from fem_flow.geometry.globe.lon_lat import LonLatRegion
 
             ground = LonLatRegion(Boundary(**arrays["ground"]), frame.projection.west, frame.projection.ellipsoid)
-        return cls(frame, Boundary(**arrays["boundary"]), mesh, ground, tuple(map(str, arrays.get("repairs", ()))))
+        repairs = tuple(map(str, arrays.get("repairs", ())))
+        crs, unit = (str(arrays.get(name, "")) or None for name in ("crs", "unit"))
+        sag, volume_error = (float(arrays.get(name, 0)) for name in ("sag", "volume_error"))
+        return cls(frame, Boundary(**arrays["boundary"]), mesh, ground, repairs, crs, unit, sag, volume_error)
 
     def _mesh_within(self, part: Boundary) -> Mesh | None:
         """The connected piece of the mesh that has the part's volume and extent."""

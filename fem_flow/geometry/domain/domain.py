@@ -17,12 +17,15 @@ from fem_flow.geometry.bodies.frame import Frame
 from fem_flow.geometry.boundary import surfaces
 from fem_flow.geometry.domain.data import DomainData
 from fem_flow.geometry.domain.from_shape import data_of
-from fem_flow.geometry.globe.ellipsoid import WGS84, Ellipsoid
+from fem_flow.geometry.globe import systems
+from fem_flow.geometry.globe.ellipsoid import Ellipsoid
 from fem_flow.geometry.mesh.mesh import Mesh
 from fem_flow.geometry.meshing import generate
 from fem_flow.geometry.meshing.plane import DEFAULT_CELLS
 
 if TYPE_CHECKING:
+    import pyproj
+
     from fem_flow.geometry.boundary.membership import Region
 LEAST_CELLS = 200
 
@@ -30,9 +33,12 @@ LEAST_CELLS = 200
 class Domain:
     """A polygon or a polyhedron, perhaps with holes or in several parts.
 
-    `shape` is a shapely polygon or multipolygon, an (n, 2) ring, a closed surface as (vertices, faces), or a mesh from
-    trimesh, meshio or scikit-fem. With `geographic`, its coordinates are degrees of longitude and latitude on WGS 84,
-    or on the ellipsoid given; lengths are then in metres.
+    `shape` is a shapely polygon or multipolygon, a GeoDataFrame, a GeoSeries or anything with `__geo_interface__`, an
+    (n, 2) ring, a closed surface as (vertices, faces), or a mesh from trimesh, meshio or scikit-fem.
+
+    `crs` is its coordinate system, by default its own. If that is longitude and latitude, or a map whose scale of area
+    varies over the shape, volumes and lengths are those on the ground, in metres. `geographic=True` means degrees on
+    WGS 84, and an Ellipsoid means degrees on that. `geographic=False` takes the numbers as they stand.
 
     Members named `inner_…` are for the package itself, in coordinates where the domain has unit volume.
     """
@@ -40,13 +46,14 @@ class Domain:
     _data: DomainData
     _meshes: dict[int | None, Mesh]
 
-    def __init__(self, shape: Any, geographic: bool | Ellipsoid = False) -> None:
+    def __init__(self, shape: object, geographic: bool | Ellipsoid | None = None, crs: object = None) -> None:
         if isinstance(shape, Domain):
-            if geographic and not shape.geographic:
-                raise InputError("This Domain is flat already. Pass geographic=True with the shape that it came from.")
+            if (geographic and not shape.geographic) or crs is not None:
+                raise InputError(
+                    "This Domain is flat already, or has its system. Start from the shape that it came from."
+                )
             shape = shape._data
-        ellipsoid = geographic if isinstance(geographic, Ellipsoid) else WGS84 if geographic else None
-        data = shape if isinstance(shape, DomainData) else data_of(shape, ellipsoid)
+        data = shape if isinstance(shape, DomainData) else data_of(shape, geographic, crs)
         vars(self).update(_data=data, _meshes={None: data.mesh} if data.mesh else {})
 
     @property
@@ -59,19 +66,43 @@ class Domain:
 
     @property
     def volume(self) -> float:
-        """The area, in the plane. For longitude and latitude, the ground area in square metres."""
+        """The area, in the plane. For a shape that is measured on the ground, it is in square metres."""
         return self.inner_frame.scale**self.dim
 
     @cached_property
     def bounds(self) -> Floats:
         """(2, dim): the lower and the upper corner of the bounding box."""
-        ground = self._data.ground
-        vertices = ground.boundary.vertices if ground else self.inner_frame.to_user(self._data.boundary.vertices)
+        vertices = self.given_boundary[0]
         return frozen(np.array([vertices.min(axis=0), vertices.max(axis=0)]))
 
     @property
     def geographic(self) -> bool:
-        return self.inner_frame.projection is not None
+        """Whether its coordinates are degrees of longitude and latitude."""
+        return self.inner_frame.geographic
+
+    @property
+    def crs(self) -> pyproj.CRS | None:
+        """The system of its coordinates, in which the easting or the longitude comes first."""
+        return None if (text := crs_of(self)) is None else systems.system_of(text)
+
+    @property
+    def unit(self) -> str | None:
+        """That of `volume`'s lengths, of radii and of the like, if it is known."""
+        if self.inner_frame.projection:
+            return "m"
+        return systems.unit_of(self._data.crs) if self._data.crs else self._data.unit
+
+    @property
+    def volume_error(self) -> float:
+        """For a CAD model or a mesh of curved cells, `volume` over the curved shape's, less 1. Otherwise 0."""
+        return self._data.volume_error
+
+    @property
+    def given_boundary(self) -> tuple[Floats, Ints]:
+        """Vertices in the user's coordinates, and the outward edges or triangles on them, which are flat there."""
+        boundary = (ground := self._data.ground or self._data).boundary
+        vertices = self.inner_frame.to_user(boundary.vertices) if ground is self._data else boundary.vertices
+        return frozen(vertices), frozen(boundary.facets)
 
     @property
     def repairs(self) -> tuple[str, ...]:
@@ -131,11 +162,11 @@ class Domain:
         return self._meshes[cells]
 
     def contains(self, points: ArrayLike) -> Bools:
-        """For each point, whether it is inside, or on the boundary to round-off."""
+        """For each point, whether it is inside, or on the boundary to round-off. A curved boundary counts as such."""
         given = as_points(points, self.dim)
         if self._data.ground:
             return self._data.ground.contains(given)
-        region, inside = self.inner_region, np.empty(len(given), bool)
+        region, inside = self._true_region, np.empty(len(given), bool)
         region.contains(given[:0])  # builds its tables once, before the threads start
 
         def test(rows: slice) -> None:
@@ -152,6 +183,15 @@ class Domain:
         return cls(DomainData.from_arrays(arrays))
 
     @cached_property
+    def _true_region(self) -> Region:
+        """With room for a curved boundary, beyond its facets."""
+        from fem_flow.geometry.boundary.membership import Region
+
+        if not self._data.sag:
+            return self.inner_region
+        return Region(*self.inner_boundary, replace(self.inner_frame, margin=self._data.sag).slack)
+
+    @cached_property
     def _parts(self) -> tuple[Domain, ...]:
         return tuple(sorted(map(Domain, self._data.parts()), key=lambda part: -part.volume))
 
@@ -163,12 +203,21 @@ class Domain:
 
     def __repr__(self) -> str:
         boundary, measure = self._data.boundary, "area" if self.dim == 2 else "volume"
-        counts = {"parts": boundary.part_count, "holes": self.holes, "vertices": len(boundary.vertices)}
+        gaps = {"holes": self.holes} if self.dim == 2 else {"handles": self.genus, "cavities": self.holes}
+        counts = {"parts": boundary.part_count, **gaps, "vertices": len(boundary.vertices)}
         facts = ", ".join(f"{name}={count}" for name, count in counts.items())
         return f"<Domain {'lon/lat' if self.geographic else f'{self.dim}D'}: {measure}={self.volume:.6g}, {facts}>"
 
 
-def connected_domain(shape: Any) -> Domain:
+def crs_of(body: object) -> str | None:
+    """The coordinate system of any body, as text. Unlike `Domain.crs`, it does not load pyproj."""
+    if not isinstance(body, Domain):
+        return None
+    projection = body.inner_frame.projection
+    return body._data.crs or (systems.lon_lat_on(projection.ellipsoid) if projection else None)
+
+
+def connected_domain(shape: object) -> Domain:
     """`shape` as a Domain, refused if it has several parts."""
     domain = shape if isinstance(shape, Domain) else Domain(shape)
     if len(domain.parts) > 1:

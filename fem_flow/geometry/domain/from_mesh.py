@@ -6,26 +6,54 @@ import numpy as np
 
 from fem_flow.core.arrays import Floats, Ints
 from fem_flow.core.errors import ShapeError
-from fem_flow.geometry.bodies.coordinates import format_point, frame_round
+from fem_flow.geometry.bodies.coordinates import as_numbers, format_point, frame_round
 from fem_flow.geometry.bodies.frame import Frame
 from fem_flow.geometry.boundary.boundary import copies
 from fem_flow.geometry.boundary.repair_polygons import NO_AREA, tidy_boundary, untangled
 from fem_flow.geometry.boundary.surfaces import sheets_of, twin_pairs, wound_alike
+from fem_flow.geometry.domain.curved_cells import bent_edges, curved_gain
 from fem_flow.geometry.domain.data import DomainData
+from fem_flow.geometry.domain.foreign_meshes import CellBlocks, checked_blocks, checked_mesh, kept_axes
 from fem_flow.geometry.mesh.facets import facet_sizes
 from fem_flow.geometry.mesh.mesh import Mesh
 from fem_flow.geometry.mesh.topology import Topology
 from fem_flow.geometry.meshing.remesh import COPLANAR
 
+EXACT = 1e-9  # a smaller error in the volume is round-off
 
-def layout_of_simplices(points: Floats, simplices: Ints, keep: bool) -> DomainData:
-    """Of a closed surface, or of cells that fill a region. With `keep`, these become its mesh if they are sound."""
+
+def data_of_cells(given: CellBlocks) -> DomainData:
+    """Of a closed surface, or of cells that fill a region, which become its mesh if they are sound and to be kept."""
+    points, simplices = checked_mesh(given.points, given.blocks)
     frame = frame_round(points)
     points = frame.to_inner(points)
     if simplices.shape[1] == points.shape[1]:
-        return _of_surface(frame, points, simplices).normalised()
-    data = _of_mesh(frame, Mesh.from_cells(points, _once_each(simplices)))
-    return (data if keep else DomainData(data.frame, data.boundary)).normalised()
+        data = _of_surface(frame, points, simplices)
+    else:
+        data = _of_mesh(frame, Mesh.from_cells(points, _once_each(simplices)))
+        data = data if given.keep else replace(data, mesh=None, repairs=())
+    return _with_curvature(data, given).normalised()
+
+
+def _with_curvature(data: DomainData, given: CellBlocks) -> DomainData:
+    """With the error of the flat facets, against the cells of higher order or the model that they came from."""
+    nodes, boundary, gain, sag = as_numbers(given.points), data.boundary, 0.0, given.sag
+    blocks = checked_blocks(given.blocks, len(nodes))
+    ends, offsets = bent_edges(nodes, blocks)
+    if len(ends):
+        axes = kept_axes(nodes[np.concatenate([cells.ravel() for _, cells in blocks])])[: boundary.dim]
+        rim = (data.mesh.points, data.mesh.topology.boundary) if data.mesh else (boundary.vertices, boundary.facets)
+        gain, sag = curved_gain(*rim, data.frame.to_inner(nodes[:, axes][ends]), offsets[:, axes])
+    volume = float(boundary.part_volumes.sum())
+    error = volume / (given.true_volume or volume + gain) - 1
+    if abs(error) < EXACT and not sag:
+        return data
+    report = (
+        f"The curved boundary was cut into flat facets, which changes the {('area', 'volume')[boundary.dim - 2]} by "
+        f"{100 * error:+.2g}%."
+    )
+    frame = replace(data.frame, margin=data.frame.margin + sag)
+    return replace(data, frame=frame, repairs=(*data.repairs, report), sag=sag, volume_error=error)
 
 
 def _once_each(simplices: Ints) -> Ints:

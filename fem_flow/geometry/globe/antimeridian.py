@@ -10,6 +10,7 @@ from fem_flow.geometry.boundary.repair_polygons import Place, valid_region
 from fem_flow.geometry.boundary.rings import Geometries, polygons_in
 
 ROUND_OFF = 1e-9  # in degrees; files hold longitudes such as 180.00000000000006
+TRACED_STEP = 10.0  # degrees: the longest step of an outline that follows a coast, as against the side of a box
 
 
 def in_range(points: Floats) -> bool:
@@ -33,30 +34,41 @@ def unwrapped(polygons: Geometries, place: Place) -> tuple[Geometries, float, li
     repairs = []
     wide = shapely.bounds(polygons) @ [-1, 0, 1, 0] > 180
     for k in np.flatnonzero(wide):
-        outer, *holes = shapely.get_rings(polygons[k])
-        if _jumps(outer):
-            shell, *cuts = (_region_the_short_way(ring, west, place) for ring in (outer, *holes))
+        rings = shapely.get_rings(polygons[k])
+        if any(jumps := [_jumps(ring, place) for ring in rings]):
+            shell, *cuts = (_region(ring, short, west, place) for ring, short in zip(rings, jumps, strict=True))
             polygons[k] = shapely.difference(shell, shapely.union_all(cuts)) if cuts else shell
             repairs.append("A ring's steps of over 180° in longitude were taken the short way round the globe.")
     return polygons_in(polygons), west, repairs
 
 
-def _jumps(ring: shapely.LinearRing) -> bool:
-    """Whether an outer ring means its long steps to go the short way.
-
-    One that is simple and anticlockwise as drawn, as GeoJSON asks, means just what it says.
-    """
+def _jumps(ring: shapely.LinearRing, place: Place) -> bool:
+    """Whether a ring means its long steps to go the short way. Its direction has no say in that."""
     points = shapely.get_coordinates(ring)
     on_pole = abs(points[1:, 1] + points[:-1, 1]) == 180
-    steps = abs(np.diff(points[:, 0]))[~on_pole]
-    if shapely.is_valid(shapely.Polygon(ring)):
-        return not ring.is_ccw and bool(((steps > 180) & (steps < 360)).any())
-    return bool((steps > 180).any())
+    steps = np.where(on_pole, 0, np.diff(points[:, 0]))
+    if not shapely.is_valid(shapely.Polygon(ring)):
+        return bool((abs(steps) > 180).any())
+    long = (abs(steps) > 180) & (abs(steps) < 360)
+    if not long.any():
+        return False
+    # A traced outline shows what it means: taken the short way, its long steps are like all its others.
+    if np.sign(steps[long]).sum() == 0 and 360 - abs(steps[long]).min() <= min(
+        TRACED_STEP, 2 * abs(steps[~long]).max()
+    ):
+        return True
+    first = np.flatnonzero(long)[0]
+    west, east = sorted(points[first : first + 2].tolist())
+    raise ShapeError(
+        f"The step from {place(np.array(east))} to {place(np.array(west))} may go either way round the globe. "
+        f"For the short way, write the longitude {west[0]:g} as {west[0] + 360:g}, and likewise its neighbours. "
+        f"For the long way, add a vertex at {place(np.add(west, east) / 2)}."
+    )
 
 
-def _region_the_short_way(ring: shapely.LinearRing, west: float, place: Place) -> shapely.Geometry:
+def _region(ring: shapely.LinearRing, short_way: bool, west: float, place: Place) -> shapely.Geometry:
     points = shapely.get_coordinates(ring)
-    turns = np.cumsum(np.rint(np.diff(points[:, 0]) / 360))
+    turns = np.cumsum(np.rint(np.diff(points[:, 0]) / 360)) * short_way
     points[1:, 0] -= 360 * turns
     if turns[-1]:  # it goes round the nearer pole
         pole = np.copysign(90, np.trapezoid(points[:, 1], points[:, 0]) * -turns[-1])

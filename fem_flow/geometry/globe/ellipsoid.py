@@ -18,6 +18,10 @@ class Ellipsoid:
     flattening: float
 
     @property
+    def is_the_earths(self) -> bool:
+        return abs(self.radius / WGS84.radius - 1) < 0.01  # every datum's is far closer, and Venus's is 5% off
+
+    @property
     def eccentricity(self) -> float:
         return float(np.sqrt(self.flattening * (2 - self.flattening)))
 

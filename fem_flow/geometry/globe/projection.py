@@ -14,6 +14,7 @@ import numpy as np
 
 from fem_flow.core.arrays import Floats
 from fem_flow.core.jit.compiled import inline, kernel
+from fem_flow.geometry.globe import systems
 from fem_flow.geometry.globe.ellipsoid import TERMS, Ellipsoid
 
 
@@ -21,7 +22,8 @@ from fem_flow.geometry.globe.ellipsoid import TERMS, Ellipsoid
 class Projection:
     """Azimuthal about (`longitude`, `latitude`), or else cylindrical; either is true to shape at that point.
 
-    Longitudes come back between `west` and `west` + 360. All lengths are multiplied by `gain`.
+    Longitudes come back between `west` and `west` + 360. All lengths are multiplied by `gain`. With a `chart`,
+    the user's coordinates are not degrees but those of that projected system.
     """
 
     ellipsoid: Ellipsoid
@@ -30,13 +32,18 @@ class Projection:
     latitude: float
     west: float = -180.0
     gain: float = 1.0
+    chart: str = ""
 
     def to_plane(self, points: Floats) -> Floats:
         """A latitude beyond a pole gives NaN."""
-        return self._apply(_project, points, self.ellipsoid.series[0])
+        degrees = systems.unprojected(points, self.chart) if self.chart else points
+        return self._apply(_project, degrees, self.ellipsoid.series[0])
 
     def to_degrees(self, points: Floats) -> Floats:
         return self._apply(_unproject, points, self.ellipsoid.series[1])
+
+    def to_user(self, points: Floats) -> Floats:
+        return systems.projected(self.to_degrees(points), self.chart) if self.chart else self.to_degrees(points)
 
     def to_arrays(self) -> dict[str, Any]:
         return asdict(self)
@@ -44,8 +51,8 @@ class Projection:
     @classmethod
     def from_arrays(cls, arrays: dict[str, Any]) -> Projection:
         ellipsoid = Ellipsoid(**{name: float(value) for name, value in arrays["ellipsoid"].items()})
-        numbers = (float(arrays[name]) for name in ("longitude", "latitude", "west", "gain"))
-        return cls(ellipsoid, bool(arrays["azimuthal"]), *numbers)
+        numbers = {name: float(arrays[name]) for name in ("longitude", "latitude", "west", "gain")}
+        return cls(ellipsoid, bool(arrays["azimuthal"]), chart=str(arrays.get("chart", "")), **numbers)
 
     @cached_property
     def _constants(self) -> tuple:

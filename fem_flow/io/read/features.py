@@ -1,16 +1,24 @@
 """The named shapes in a file, and the choice among them."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
+from functools import partial
 from numbers import Integral
-from typing import Any
 from unicodedata import normalize
 
 import shapely
 
+from fem_flow.core.arrays import Floats
 from fem_flow.core.errors import InputError, ShapeError
+from fem_flow.geometry.boundary.outlines import region_within
+from fem_flow.geometry.domain.data import DomainData
 from fem_flow.geometry.domain.domain import Domain
-from fem_flow.geometry.globe.ellipsoid import Ellipsoid
+from fem_flow.geometry.domain.foreign_meshes import CellBlocks
+from fem_flow.geometry.domain.from_shape import data_of
+from fem_flow.geometry.globe.systems import converted, is_lon_lat
+
+REPROJECTED_STEPS = 1000  # an edge is cut to this share of the outline's length, since it curves in another system
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,12 +26,31 @@ class Feature:
     """One shape of a file, not yet checked. It can be pickled, so that another process may call `domain`."""
 
     name: str
-    shape: Any
-    ellipsoid: Ellipsoid | None = None
-    labels: tuple[str, ...] = field(default=(), repr=False)
-    """Its other text properties, such as a country code."""
+    shape: shapely.Geometry | Floats | CellBlocks | DomainData | None = field(repr=False)
+    properties: Mapping[str, object] = field(default_factory=dict, repr=False)
+    """Its columns in the file."""
+    layer: str | None = None
+    crs: str | None = field(default=None, repr=False)
+    planar: bool = False
+    """Whether its numbers stand as they are, whatever their system."""
+    unit: str | None = None
+    is_line_work: bool = False
+    """Whether `shape` is the lines of a drawing, which stand for the region that they enclose."""
+    notes: tuple[str, ...] = ()
+    """What was left out in reading it."""
     fault: str | None = None
     """Why its geometry could not be read."""
+
+    @property
+    def geographic(self) -> bool:
+        return not self.planar and is_lon_lat(self.crs)
+
+    ellipsoid = geographic
+
+    @property
+    def labels(self) -> list[str]:
+        """All that it may be selected by, such as a country code."""
+        return [label for label in (*self.properties.values(), self.layer) if isinstance(label, str)]
 
     @property
     def absence(self) -> str:
@@ -33,14 +60,16 @@ class Feature:
     def domain(self) -> Domain:
         if self.shape is None:
             raise ShapeError(self.absence)
-        return Domain(self.shape, self.ellipsoid or False)
+        shape, notes = region_within(self.shape) if self.is_line_work else (self.shape, [])
+        data = shape if isinstance(shape, DomainData) else data_of(shape, False if self.planar else None, self.crs)
+        return Domain(replace(data, unit=self.unit, repairs=(*self.notes, *notes, *data.repairs)))
 
 
-def named(number: int, properties: dict[str, Any], shape: Any, ellipsoid: Ellipsoid | None) -> Feature:
+def named(number: int, properties: Mapping[str, object], shape: shapely.Geometry | None) -> Feature:
     """A feature that is called by its likeliest property, or else by its number."""
     texts = {str(key).lower(): value.strip() for key, value in properties.items() if isinstance(value, str)}
     keys = sorted((key for key in texts if texts[key]), key=lambda key: (key != "name", "name" not in key, key != "id"))
-    return Feature(texts[keys[0]] if keys else str(number), shape, ellipsoid, tuple(texts.values()))
+    return Feature(texts[keys[0]] if keys else str(number), shape, properties)
 
 
 def selected(features: list[Feature], select: str | int) -> list[Feature]:
@@ -72,9 +101,25 @@ def united(features: list[Feature]) -> Feature:
         return features[0]
     if faulty := [feature for feature in features if feature.fault]:
         return faulty[0]
-    if len({feature.ellipsoid for feature in features}) > 1:
-        raise InputError("The features have different coordinate systems. Select one.")
-    return replace(features[0], shape=shapely.geometrycollections([feature.shape for feature in features]))
+    features = in_one_system([feature for feature in features if feature.shape is not None] or features)
+    notes = tuple(dict.fromkeys(note for feature in features for note in feature.notes))
+    return replace(features[0], shape=shapely.geometrycollections([feature.shape for feature in features]), notes=notes)
+
+
+def in_one_system(features: list[Feature]) -> list[Feature]:
+    """All in the coordinate system of the first."""
+    systems, target = {feature.crs for feature in features}, features[0].crs
+    if len(systems) > 1 and None in systems:
+        raise InputError("Some of the features have a coordinate system, and others have none. Select one layer.")
+    return [feature if feature.crs == target else _reprojected(feature, target) for feature in features]
+
+
+def _reprojected(feature: Feature, target: str | None) -> Feature:
+    shape, note = feature.shape, f"The layer {feature.layer!r} was converted to the system of the first layer."
+    if isinstance(shape, shapely.Geometry):
+        shape = shape.segmentize(shape.length / REPROJECTED_STEPS or 1)
+        shape = shapely.transform(shape, partial(converted, source=feature.crs, target=target))
+    return replace(feature, shape=shape, crs=target, notes=(*feature.notes, note))
 
 
 def _folded(text: str) -> str:

@@ -4,18 +4,22 @@ import re
 import shutil
 from collections.abc import Iterator
 from pathlib import Path
+from uuid import uuid4
 
 from fem_flow.core.errors import FileError
+from fem_flow.io.read.text import text_of
 
 CAD_SUFFIXES = {".step", ".stp", ".brep", ".iges", ".igs"}
 DEEPEST_INCLUDE = 16
 LONGEST_STRING = 250  # gmsh cuts a much longer one short, and reads the rest as code
+LONGEST_NAME = 60
+EXITED = "fem_flow_has_met_exit"
 
 # Words that run programs or write files.
 REFUSED = {"SystemCall", "NonBlockingSystemCall", "System", "OnelabRun", "ExternalProcess", "Solver", "Plugin"}
 REFUSED |= {"LogFileName", "ErrorFileName", "Python"}
-# Statements that only write, wait or quit. They have no bearing on the shape, and are left out.
-SKIPPED = {"Save", "Print", "Printf", "CreateDir", "Sleep", "Exit", "Mesh", "RefineMesh", "SendToServer"}
+# Statements that only write or wait. They have no bearing on the shape, and are left out.
+SKIPPED = {"Save", "Print", "Printf", "CreateDir", "Sleep", "Mesh", "RefineMesh", "SendToServer"}
 READERS = {"Include", "Merge", "MergeWithBoundingBox"}
 
 _TOKEN = re.compile(r"""//[^\n]*|/\*.*?(?:\*/|\Z)|"[^"]*"?|'[^']*'?|[A-Za-z_][A-Za-z0-9_]*|\s+|.""", re.DOTALL)
@@ -27,17 +31,20 @@ def is_gmsh_mesh(file: Path) -> bool:
         return stream.read(11) == b"$MeshFormat"
 
 
-def safe_script(file: Path, folder: Path, depth: int = 0) -> str:
-    """The script with its included ones written in, and with each model that it reads copied to `folder`."""
+def write_safe_script(file: Path, folder: Path, depth: int = 0) -> Path:
+    """A checked copy of the script in `folder`, with one of each script and model that it reads."""
     if depth > DEEPEST_INCLUDE:
         raise FileError(f"{file.name} includes itself.")
-    return "".join(_safe_statement(tokens, file, folder, depth) for tokens in _statements(file))
+    text = "".join(_safe_statement(tokens, file, folder, depth) for tokens in _statements(file))
+    copy = folder / f"{len(list(folder.iterdir()))}-{_plain(file.stem)}.geo"
+    copy.write_text(f"{text}\nIf (0) Return EndIf\n", encoding="utf-8")  # where `_leave` comes down
+    return copy
 
 
 def _statements(file: Path) -> Iterator[list[str]]:
     """The tokens up to each semicolon, with comments turned to white space."""
     tokens, line = [], 1
-    for token in _TOKEN.findall(file.read_text(encoding="utf-8-sig", errors="replace")):
+    for token in _TOKEN.findall(text_of(file)):
         if token in REFUSED:
             raise FileError(f"{file.name}, line {line}: {token} can run programs or write files. Remove it.")
         if token[0] in "\"'" and (len(token) > LONGEST_STRING or not re.fullmatch(r"(.)[^\n\0]*\1", token)):
@@ -52,22 +59,44 @@ def _statements(file: Path) -> Iterator[list[str]]:
 
 def _safe_statement(tokens: list[str], file: Path, folder: Path, depth: int) -> str:
     for k, token in enumerate(tokens):
-        if token not in SKIPPED | READERS | {"ShapeFromFile"}:
+        if token not in SKIPPED | READERS | {"ShapeFromFile", "FileExists", "Exit", "Abort", "Return"}:
             continue
         before, rest = "".join(tokens[:k]), "".join(tokens[k + 1 :])
-        if token in SKIPPED and not (token == "Mesh" and rest.lstrip().startswith(".")):
+        if token == "Return":
+            return f"{before}Return {_leave()}{_safe_statement(tokens[k + 1 :], file, folder, depth)}"
+        if token in ("Exit", "Abort"):
+            return f"{before}{EXITED} = 1; {_leave()}" + "\n" * rest.count("\n")
+        if token in SKIPPED:
             if token != "Mesh" or re.fullmatch(r"\s*\d\s*;", rest):
                 return before + "\n" * rest.count("\n")
-        elif token != "Mesh":
-            if not (literal := re.fullmatch(r"""\s*\(?\s*("[^"]*"|'[^']*')\s*\)?\s*;""", rest)):
-                raise FileError(f"{file.name}: {token} must be given a plain file name in quotes, to be checked.")
-            source = file.parent / literal[1][1:-1]
-            if token == "ShapeFromFile":
-                return f'{before}ShapeFromFile("{_copied(source, folder)}");'
-            if source.suffix.lower() in CAD_SUFFIXES | {".stl"} or is_gmsh_mesh(source):
-                return f'{before}Merge "{_copied(source, folder)}";'
-            return before + safe_script(source, folder, depth + 1).replace("\n", " ")  # keeps the lines' numbers
+            continue
+        end = r"\)" if token == "FileExists" else r"\)?\s*;\Z"
+        if not (literal := re.match(rf"""\s*\(?\s*("[^"]*"|'[^']*')\s*{end}""", rest)):
+            raise FileError(f"{file.name}: {token} must be given a plain file name in quotes, to be checked.")
+        source = file.parent / literal[1][1:-1]
+        if token == "FileExists":
+            after = _safe_statement(_TOKEN.findall(rest[literal.end() :]), file, folder, depth)
+            return f"{before} {source.exists():d} {after}"
+        if token == "ShapeFromFile":
+            return f'{before}ShapeFromFile("{_copied(source, folder)}");'
+        if not source.exists():  # which is a fault only if the script gets here
+            return f'{before}Error("{_plain(source.name)} does not exist");'
+        if source.suffix.lower() in CAD_SUFFIXES | {".stl"} or is_gmsh_mesh(source):
+            return f'{before}Merge "{_copied(source, folder)}";'
+        return f'{before}Include "{write_safe_script(source, folder, depth + 1).name}"; {_leave()}'
     return "".join(tokens)
+
+
+def _leave() -> str:
+    """Skip to the next Return if the script has met an Exit. gmsh's own Exit and Abort would end its process.
+
+    The language has no jump, but it passes over a macro's definition, whatever is in it.
+    """
+    return f"If (Exists({EXITED})) Macro skip_{uuid4().hex} EndIf "
+
+
+def _plain(name: str) -> str:
+    return re.sub(r"[^A-Za-z0-9_.-]", "_", name)[:LONGEST_NAME]
 
 
 def _copied(source: Path, folder: Path) -> str:

@@ -10,21 +10,30 @@ from dataclasses import dataclass
 from itertools import chain, islice
 from pathlib import Path
 from statistics import mode
-from typing import TextIO
+from typing import NamedTuple, TextIO
 
 import numpy as np
 
-from fem_flow.core.arguments import MAX_VERTICES
 from fem_flow.core.arrays import Floats
-from fem_flow.core.errors import FileError, LimitError
+from fem_flow.core.errors import FileError
 from fem_flow.io.read.table_columns import named_columns, numeric_columns
 from fem_flow.io.read.table_numbers import decimal_mark, is_number, number
+from fem_flow.io.read.text import opened
 
 TABLE_SUFFIXES = [".csv", ".tsv", ".txt", ".xy", ".xyz"]
 SAMPLE_LINES = 300  # the layout is read off these
 DELIMITERS = [";", "\t", "|", ",", " "]  # a space stands for any run of white space
+SUMMARY_ROUNDING = 1e-3  # of the points' extent
 
 _SUMMARY = re.compile(r"^\W*(grand total|subtotal|totals?|sum|mean|average)\b", re.IGNORECASE | re.MULTILINE)
+
+
+class Rows(NamedTuple):
+    points: Floats
+    others: dict[str, np.ndarray]
+    """The text of each other column."""
+    gaps: list[int]
+    """The number of points before each blank line, comment or repeated header."""
 
 
 @dataclass(frozen=True)
@@ -42,10 +51,10 @@ class Table:
 
     @classmethod
     def find(cls, file: Path, dim: int) -> Table:
-        with _opened(file) as stream:
+        with opened(file) as stream:
             lines = list(islice(stream, SAMPLE_LINES))
         if 8 * "".join(lines).count("\0") > sum(map(len, lines)):
-            raise FileError("It is not UTF-8 text; save it as CSV UTF-8.")
+            raise FileError("It is not text, or is UTF-16 with no byte order mark. Save it as CSV UTF-8.")
         delimiter = max(DELIMITERS, key=lambda delimiter: _fit(lines, delimiter, dim))
         rows = _rows(lines, delimiter)
         numeric = [k for k, row in enumerate(rows) if _is_point(row, dim)]
@@ -58,29 +67,42 @@ class Table:
             header, width = headers[at], len(headers[at])
         else:
             at, header, in_degrees = -1, [], False
-            columns = numeric_columns([rows[k] for k in numeric], dim)
-            width = mode(len(rows[k]) for k in numeric)
+            plain = [rows[k] for k in numeric if not _is_comment(rows[k])] or [rows[k] for k in numeric]
+            columns = numeric_columns(plain, dim)
+            width = mode(map(len, plain))
         # Titles and units come first. The points begin with the first row that has any number in their columns.
-        cells = [[] if _is_comment(row) else [row[c] for c in columns if c < len(row)] for row in rows]
+        skip = [_is_comment(row) and not (named and _is_label(row) and len(row) == width) for row in rows]
+        cells = [[] if skip[k] else [row[c] for c in columns if c < len(row)] for k, row in enumerate(rows)]
         start = next((k for k in range(at + 1, len(rows)) if any(map(is_number, cells[k]))), numeric[-1])
         decimal = decimal_mark(chain.from_iterable(cells[start:]), delimiter)
         return cls(file, delimiter, decimal, start, header, width, columns, in_degrees)
 
-    def ring(self) -> Floats:
-        chunks = list(islice(self.chunks(MAX_VERTICES // 10), 11))
-        if len(chunks) > 10:
-            raise LimitError(f"It has more lines than the limit of {MAX_VERTICES:,} vertices. Simplify the outline.")
-        return np.concatenate(chunks)
+    @property
+    def other_columns(self) -> dict[int, str]:
+        """The place and a distinct name of each column that is not a coordinate."""
+        names: dict[int, str] = {}
+        for k in range(self.width):
+            name = self.header[k] if self.header else ""
+            if k not in self.columns:
+                names[k] = name if name and name not in names.values() else f"{name or 'column'}_{k + 1}"
+        return names
 
-    def chunks(self, size: int) -> Iterator[Floats]:
-        """The points of each `size` lines."""
-        with _opened(self.file) as stream:
+    def chunks(self, size: int, with_others: bool = False) -> Iterator[Rows]:
+        """The rows of each `size` lines."""
+        names = self.other_columns if with_others else {}
+        totals = np.zeros(len(self.columns) + 1)  # of each coordinate, and last the count
+        with opened(self.file) as stream:
             done = len(list(islice(stream, self.skipped)))
             while lines := list(islice(stream, size)):
+                gaps: list[int] = []
                 if (points := self._regular(lines)) is None:
-                    points = self._irregular(lines, stream, done)
+                    points, rows, gaps = self._irregular(lines, stream, done, totals)
+                else:
+                    rows = [line.split(self.delimiter.strip(" ") or None) for line in lines] if names else []
                 done += len(lines)
-                yield points
+                totals += [*points.sum(axis=0), len(points)]
+                others = {name: [row[k].strip() if k < len(row) else "" for row in rows] for k, name in names.items()}
+                yield Rows(points, {name: np.array(cells, object) for name, cells in others.items()}, gaps)
 
     def _regular(self, lines: list[str]) -> Floats | None:
         """NumPy's fast reading of lines that are all alike, or None."""
@@ -96,21 +118,26 @@ class Table:
             return np.loadtxt(lines, delimiter=self.delimiter.strip(" ") or None, usecols=self.columns, ndmin=2)
         return None
 
-    def _irregular(self, lines: list[str], stream: TextIO, done: int) -> Floats:
+    def _irregular(
+        self, lines: list[str], stream: TextIO, done: int, totals: Floats
+    ) -> tuple[Floats, list[list[str]], list[int]]:
         """Row by row, so as to pass over what is not a point, and to name the line of any fault."""
-        points, queue, note = [], enumerate(lines, done + 1), None
+        points: list[list[float | None]] = []
+        rows, gaps, queue, note = [], [], enumerate(lines, done + 1), None
         for line_number, line in queue:
             row = _cells(line, self.delimiter, chain((following for _, following in queue), stream))
-            if not any(row) or _is_comment(row) or row == self.header:
-                continue
             cells = [row[column] if column < len(row) else "" for column in self.columns]
             point = [number(cell, self.decimal) for cell in cells]
+            labelled = bool(self.header) and None not in point and len(row) == self.width
+            if not any(row) or row == self.header or (_is_comment(row) and not (labelled and _is_label(row))):
+                gaps.append(len(points))
+                continue
             where = f"Line {line_number}, {line.strip()[:60]!r},"
             if not any(row[1:]) and " " in row[0] and not row[0][0].isdigit():
                 note = note or where  # a sentence, which may close the table
             elif note:
                 raise FileError(f"{note} is not a point. Remove it.")
-            elif _SUMMARY.match(row[0]):
+            elif _SUMMARY.match(row[0]) and (not labelled or _sums_up(np.array([*points, point]), totals)):
                 raise FileError(f"{where} looks like a summary, not a point. Remove it.")
             elif any(row[self.width :]):
                 raise FileError(f"{where} has {len(row)} cells, not {self.width}. Check its separators.")
@@ -118,11 +145,21 @@ class Table:
                 raise FileError(f"{where} has {cells[point.index(None)]!r} for a coordinate. Give a number.")
             else:
                 points.append(point)
-        return np.array(points, dtype=np.float64).reshape(-1, len(self.columns))
+                rows.append(row)
+        return np.array(points, dtype=np.float64).reshape(-1, len(self.columns)), rows, gaps
 
 
-def _opened(file: Path) -> TextIO:
-    return file.open(encoding="utf-8-sig", errors="replace")  # only names and notes can hold anything but ASCII
+def split_rows(lines: Iterable[str], delimiter: str) -> Iterator[list[str]]:
+    """The cells of each row, which may take several lines."""
+    queue = iter(lines)
+    return (_cells(line, delimiter, queue) for line in queue)
+
+
+def _sums_up(points: Floats, totals: Floats) -> bool:
+    """Whether the last point is the sum or the mean of all before it, as a spreadsheet would round it."""
+    sums, count = totals[:-1] + points[:-1].sum(axis=0), totals[-1] + len(points) - 1
+    spread = SUMMARY_ROUNDING * np.ptp(points[:-1], axis=0).max() if len(points) > 1 else 0
+    return count > 1 and any(np.allclose(points[-1], value, rtol=1e-12, atol=spread) for value in (sums, sums / count))
 
 
 def _cells(line: str, delimiter: str, following: Iterable[str] = ()) -> list[str]:
@@ -146,8 +183,13 @@ def _is_comment(row: list[str]) -> bool:
     return bool(row) and re.match(r"(#|%|//|```)(?!\d+$|[A-Z/0]+[!?]$|N/A)", row[0]) is not None
 
 
+def _is_label(row: list[str]) -> bool:
+    """Whether a row that looks like a comment may be data, if it fits under a header."""
+    return row[0].startswith("#") and row[0] != "#"
+
+
 def _is_point(row: list[str], dim: int) -> bool:
-    return sum(map(is_number, row)) >= dim and not _is_comment(row)
+    return sum(map(is_number, row)) >= dim and (not _is_comment(row) or _is_label(row))
 
 
 def _fit(lines: list[str], delimiter: str, dim: int) -> float:

@@ -8,11 +8,16 @@ from fem_flow.core.errors import FileError
 from fem_flow.io.read.table_numbers import is_number
 
 AXIS_NAMES = [
-    "x|xcoord|xcoordinate|points0|e|east|easting",
-    "y|ycoord|ycoordinate|points1|n|north|northing",
+    "x|xcoord|xcoordinate|points0|e|east|easting|este|est|ost|rechtswert",
+    "y|ycoord|ycoordinate|points1|n|north|northing|norte|nord|hochwert",
     "z|zcoord|zcoordinate|points2",
 ]
-DEGREE_NAMES = ["lon|long|lng|longitude|decimallongitude", "lat|latitude|decimallatitude"]
+DEGREE_NAMES = [
+    "lon|long|lng|(decimal|gps)?longitud(e|ine)?|l(ä|ae)ngengrad|lengtegraad|długość|boylam|долгота|经度|経度|경도",
+    "lat|(decimal|gps)?latitud(e|ine)?|breitengrad|breedtegraad|szerokość|enlem|широта|纬度|緯度|위도",
+]
+# These also name the sides of a thing, so they count only where nothing else names the coordinates.
+LOOSE_DEGREE_NAMES = [r"l(ä|ae)nge|lengte|long?\w*", r"breite|breedte|lat\w*"]
 
 
 def named_columns(header: list[str], dim: int) -> tuple[list[int], bool] | None:
@@ -21,6 +26,9 @@ def named_columns(header: list[str], dim: int) -> tuple[list[int], bool] | None:
     degrees = _matches(header, DEGREE_NAMES) if dim == 2 else None
     if axes and degrees and axes != degrees:
         raise FileError("It has both x, y and longitude, latitude columns. Keep one pair.")
+    if dim == 2 and not (axes or degrees) and (loose := _matches(header, LOOSE_DEGREE_NAMES)):
+        names = " and ".join(repr(header[k]) for k in loose)
+        raise FileError(f"{names} may be degrees or flat coordinates. Name them lon and lat, or x and y.")
     if header[:1] == [""] and header[1:] == list(map(str, range(dim))):  # an unnamed pandas frame
         return list(range(1, dim + 1)), False
     return (degrees, True) if degrees else (axes, False) if axes else None

@@ -1,0 +1,96 @@
+"""The boundary of a script's or a CAD file's model, as flat facets.
+
+OpenCASCADE's solids go to its own tessellator. Its facets are as long as a face is straight, so that a rod needs
+hundreds where triangles of even sides would number a million. All else goes to gmsh's mesher, at second order: the
+middle nodes lie on the model, and so measure what the corners alone lose.
+"""
+
+import gmsh
+import numpy as np
+
+from fem_flow.core.arguments import MAX_CELLS
+from fem_flow.core.errors import LimitError
+from fem_flow.geometry.meshing.gmsh_jobs.files import blocks_on
+from fem_flow.geometry.meshing.gmsh_jobs.session import node_points, session, set_options
+from fem_flow.geometry.meshing.model_cut import Cut
+
+Entities = list[tuple[int, int]]
+
+UNSET = 1  # a number of edges to a full turn that no script would ask for
+FLAT = 1e-4  # of the extent: a thinner model is a plane one. OpenCASCADE pads its boxes.
+SEAM = 1e-6  # of the extent: loose faces that are closer are sewn together
+# The first cut by gmsh's mesher, by whether it is of a solid: edges to a full turn, and the least edge over the extent.
+EDGES_PER_TURN = {False: 128, True: 40}
+FINEST_EDGE = {False: 1e-3, True: 5e-3}
+# The first cut by OpenCASCADE: the sag over volume / curved area, which keeps thin walls apart, and the widest angle
+# between two facets, in radians.
+FIRST_SAG, WIDEST_ANGLE = 0.02, 0.5
+SAG_OVERSHOOT = 2.0  # it holds the sag only at the points that it tries
+
+
+def cut_model(file: str, sag: float, obey_script: bool) -> Cut:
+    """Cells on the solids' boundaries, or else on the surfaces. Their chords' `sag` is relative to the first cut's."""
+    with session(MeshSizeFromCurvature=UNSET, LcIntegrationPrecision=1e-4):  # the default takes minutes on an arc
+        gmsh.option.setString("Geometry.OCCTargetUnit", "MM")  # OpenCASCADE would remember the last file's
+        gmsh.open(file)
+        if (dim := gmsh.model.getDimension()) < 2:
+            return Cut(np.zeros((1, 3)), [])
+        # As in gmsh's own output, physical groups choose what counts.
+        groups = gmsh.model.getPhysicalGroups(dim)
+        tags = {abs(int(tag)) for group in groups for tag in gmsh.model.getEntitiesForPhysicalGroup(*group)}
+        entities = [(dim, tag) for tag in sorted(tags)] or gmsh.model.getEntities(dim)
+        boxes = np.reshape([gmsh.model.getBoundingBox(*entity) for entity in entities], (-1, 3))
+        sides = np.ptp(boxes, axis=0)
+        solid = bool(dim == 3 or sides.min() > FLAT * sides.max())
+        is_cad = solid and set(entities) <= set(gmsh.model.occ.getEntities(dim))
+        if is_cad:
+            entities = _joined(entities, SEAM * sides.max())
+        faces = gmsh.model.getBoundary(entities, oriented=False) if entities[0][0] == 3 else entities
+        as_scripted = obey_script and gmsh.option.getNumber("Mesh.MeshSizeFromCurvature") != UNSET
+        if is_cad and entities[0][0] == 3 and not as_scripted:
+            return _tessellated(entities, faces, sag)
+        return _meshed(faces, solid, sides.max(), sag, as_scripted)
+
+
+def _joined(entities: Entities, seam: float) -> Entities:
+    """CAD solids united, or loose faces such as those of IGES sewn into solids, so that their facets agree."""
+    cad = gmsh.model.occ
+    if entities[0][0] == 2:
+        healed = cad.healShapes(entities, seam, False, False, False, sewFaces=True, makeSolids=True)
+        entities = [entity for entity in healed if entity[0] == 3] or [entity for entity in healed if entity[0] == 2]
+    elif len(entities) > 1:
+        entities = cad.fuse(entities[:1], entities[1:])[0]
+    cad.synchronize()
+    return entities
+
+
+def _tessellated(solids: Entities, faces: Entities, sag: float) -> Cut:
+    volume = sum(abs(gmsh.model.occ.getMass(*solid)) for solid in solids)
+    curved = [face for face in faces if _is_curved(face)]
+    depth = FIRST_SAG * sag * volume / sum(gmsh.model.occ.getMass(*face) for face in curved or faces[:1])
+    angle = WIDEST_ANGLE * sag ** (1 / 4)  # small bores are refined too, but more slowly than what holds the volume
+    set_options(StlLinearDeflectionRelative=0, StlLinearDeflection=depth, StlAngularDeflection=angle)
+    gmsh.model.mesh.clear()
+    gmsh.model.mesh.importStl()
+    gmsh.model.mesh.renumberNodes()
+    points, blocks = node_points(), blocks_on(faces)
+    return Cut(points, blocks, volume, SAG_OVERSHOOT * depth * any(map(_is_curved, faces)))
+
+
+def _is_curved(face: tuple[int, int]) -> bool:
+    return gmsh.model.getType(*face) != "Plane"
+
+
+def _meshed(faces: Entities, solid: bool, extent: float, sag: float, as_scripted: bool) -> Cut:
+    if not as_scripted:
+        set_options(MeshSizeFromCurvature=EDGES_PER_TURN[solid] / np.sqrt(sag))
+        if solid and (EDGES_PER_TURN[solid] ** 2 / sag > MAX_CELLS):  # about the facets of a sphere
+            raise LimitError(f"The tolerance calls for more than the limit of {MAX_CELLS:,} faces. Allow a larger one.")
+    given = gmsh.option.getNumber("Mesh.MeshSizeMin") if as_scripted else 0
+    finest = max(given, FINEST_EDGE[solid] * extent * sag)
+    largest = max(gmsh.option.getNumber("Mesh.MeshSizeMax"), finest)
+    set_options(MeshSizeMin=finest, MeshSizeMax=largest, MeshSizeExtendFromBoundary=solid)
+    set_options(ElementOrder=2, SecondOrderLinear=0, HighOrderOptimize=0)
+    gmsh.model.mesh.generate(2)
+    gmsh.model.mesh.renumberNodes()
+    return Cut(node_points(), blocks_on(faces), as_scripted=as_scripted)

@@ -1,0 +1,123 @@
+"""The shapes in a table: a column of WKT, or rings with a vertex in each row."""
+
+import csv
+import re
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+import shapely
+
+from fem_flow.core.arguments import MAX_VERTICES
+from fem_flow.core.arrays import Floats, Ints
+from fem_flow.core.errors import FileError, LimitError
+from fem_flow.geometry.bodies.coordinates import check_points
+from fem_flow.geometry.boundary.outlines import nested
+from fem_flow.geometry.globe.systems import LON_LAT
+from fem_flow.io.read.errors import MAX_SHAPE_BYTES
+from fem_flow.io.read.features import Feature
+from fem_flow.io.read.gis import WKT_START, read_wkt, wkt_feature
+from fem_flow.io.read.table import DELIMITERS, SAMPLE_LINES, Table, split_rows
+from fem_flow.io.read.text import opened
+
+# The names of columns that tell features apart, and of those that tell apart the rings of one.
+FEATURE_COLUMN = re.compile(r"(feature|poly|polygon|shape|object|parcel|region|f)?[ _]?(id|name)?", re.IGNORECASE)
+RING_COLUMN = re.compile(r"(vertex_)?(ring|part|group|piece|loop|hole)[ _]?(id|ring|no)?|L[123]", re.IGNORECASE)
+LEAST_CORNERS = 3
+
+
+def read_table(file: Path, planar: bool) -> list[Feature]:
+    return _wkt_features(file) if has_wkt(file) else _ring_features(file)
+
+
+def has_wkt(file: Path) -> bool:
+    return any(map(WKT_START.search, _first_lines(file)))
+
+
+def _first_lines(file: Path) -> list[str]:
+    with opened(file) as stream:
+        return list(islice(stream, SAMPLE_LINES))
+
+
+def _wkt_features(file: Path) -> list[Feature]:
+    """One for each row."""
+    lines = _first_lines(file)
+    first = next(k for k, line in enumerate(lines) if WKT_START.search(line))
+    header = next((line for line in reversed(lines[:first]) if line.strip()), "")
+    if not header and WKT_START.match(lines[first]) and lines[first].rstrip()[-1] in "(),":
+        return read_wkt(file, False)
+    csv.field_size_limit(max(csv.field_size_limit(), MAX_SHAPE_BYTES))  # a coast is one cell
+    delimiter = max(DELIMITERS[:-1], key=(header or re.sub(r"SRID=\d+;|\(.*\)", "", lines[first])).count)
+    names = next(split_rows([header], delimiter))
+    with opened(file) as stream:
+        rows = [row for row in split_rows(islice(stream, first, None), delimiter) if any(row) and row != names]
+    columns = [k for k, cell in enumerate(rows[0]) if WKT_START.match(cell)]
+    if not columns:
+        raise FileError("It holds WKT, but not as a cell of its own. Check its separators and quotes.")
+    column = max(columns, key=lambda k: "POLYGON" in rows[0][k].upper())  # another may hold the centroid
+    features = []
+    for number, row in enumerate(rows):
+        properties = {name: cell for k, (name, cell) in enumerate(zip(names, row, strict=False)) if k != column}
+        text = row[column] if column < len(row) else ""
+        if text.count("(") != text.count(")"):
+            raise FileError(f"The geometry in row {number + 1} is cut short. Put it in quotes, or export it again.")
+        features.append(wkt_feature(number, text, properties) if text else Feature(str(number), None, properties))
+    return features
+
+
+def _ring_features(file: Path) -> list[Feature]:
+    table = Table.find(file, 2)
+    chunks = list(islice(table.chunks(MAX_VERTICES // 10, with_others=True), 11))
+    if len(chunks) > 10:
+        raise LimitError(f"It has more lines than the limit of {MAX_VERTICES:,} vertices. Simplify the outline.")
+    points, crs = np.concatenate([rows.points for rows in chunks]), LON_LAT if table.in_degrees else None
+    if len(points) < LEAST_CORNERS or not np.isfinite(points).all():
+        return [Feature(file.stem, points, crs=crs)]  # which `domain` refuses, with the cause
+    check_points(points)
+    offsets = np.cumsum([0] + [len(rows.points) for rows in chunks])
+    gaps = np.array([start + gap for start, rows in zip(offsets, chunks, strict=False) for gap in rows.gaps], np.int64)
+    others = {name: np.concatenate([rows.others[name] for rows in chunks]) for name in chunks[0].others}
+    changes = {name: np.flatnonzero(cells[1:] != cells[:-1]) + 1 for name, cells in others.items()}
+    changes = {name: rows for name, rows in changes.items() if len(rows) and _leave_rings(rows, len(points))}
+    label = next((name for name in changes if FEATURE_COLUMN.fullmatch(name)), None)
+    stated = [rows for name, rows in changes.items() if name == label or RING_COLUMN.fullmatch(name)]
+    breaks = np.unique(np.concatenate([np.zeros(0, np.int64), *stated]))
+    for sign, rows in (
+        {"the blank lines": gaps} | {f"the column {name!r}": rows for name, rows in changes.items()}
+    ).items():
+        finer = np.union1d(breaks, rows[(rows > 0) & (rows < len(points))])
+        if len(finer) > len(breaks) and _leave_rings(finer, len(points)) and _are_rings(points, finer, breaks, sign):
+            breaks = finer
+    outlines, starts = np.array([shapely.Polygon(ring) for ring in np.split(points, breaks)]), np.append(0, breaks)
+    names = others[label][starts] if label else np.full(len(starts), file.stem)
+    return [
+        Feature(
+            name,
+            shapely.geometrycollections(nested(outlines[names == name])) if len(breaks) else outlines[0],
+            {column: cells[starts[names == name][0]] for column, cells in others.items()} if label else {},
+            crs=crs,
+        )
+        for name in dict.fromkeys(names.tolist())
+    ]
+
+
+def _leave_rings(breaks: Ints, count: int) -> bool:
+    return bool(np.diff(breaks, prepend=0, append=count).min() >= LEAST_CORNERS)
+
+
+def _are_rings(points: Floats, finer: Ints, breaks: Ints, sign: str) -> bool:
+    """Whether the `finer` runs of rows are rings of their own, or the breaks between them mean nothing."""
+    runs, wholes = np.split(points, finer), np.split(points, breaks)
+    if all((run[0] == run[-1]).all() for run in runs):
+        return True
+    if all((whole[0] == whole[-1]).all() for whole in wholes):
+        return False
+    apart, joined = (np.array([shapely.Polygon(ring) for ring in rings]) for rings in (runs, wholes))
+    if not (shapely.is_valid(apart).all() and shapely.is_valid(joined).all()):
+        return bool(shapely.is_valid(apart).all())
+    if shapely.length(joined).sum() < shapely.length(apart).sum():  # cutting an outline apart adds long chords
+        return False
+    raise FileError(
+        f"It may be one ring, or {len(runs)} that {sign} set apart. For one, remove that; for several, repeat each "
+        "ring's first vertex at its end."
+    )
