@@ -6,7 +6,6 @@ import logging
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
-from functools import partial
 from threading import TIMEOUT_MAX, Event, Thread
 from time import monotonic
 from typing import TYPE_CHECKING, Any

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import click
 
@@ -34,7 +34,13 @@ if TYPE_CHECKING:
 @options.picture_option
 @options.quiet_option
 def apply(
-    map_file: Path, points: Path, output: Path | None, inverse: bool, time: float | None, picture: Path | None, quiet: bool
+    map_file: Path,
+    points: Path,
+    output: Path | None,
+    inverse: bool,
+    time: float | None,
+    picture: Path | None,
+    quiet: bool,
 ) -> None:
     """Take POINTS of the reference through a saved MAP.
 

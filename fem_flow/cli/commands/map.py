@@ -15,8 +15,8 @@ from fem_flow.cli.progress import showing_progress
 from fem_flow.core.errors import FemFlowError
 
 if TYPE_CHECKING:
-    from fem_flow.geometry.domain.domain import Domain
     from fem_flow.geometry.bodies.protocol import Body
+    from fem_flow.geometry.domain.domain import Domain
     from fem_flow.maps.elastic.map import ElasticMap
     from fem_flow.maps.flows.potential import PotentialMap
 
@@ -94,9 +94,9 @@ def _map_one(recipe: Recipe, shape: Path, output: Path, choices: dict[str, Any])
         raise click.ClickException(f"{output} exists, and is not a saved map. Choose another name.")
     with showing_progress(choices["quiet"]):
         from fem_flow import report
+        from fem_flow.cli.inputs import read_shape
         from fem_flow.cli.outputs import check_outputs
         from fem_flow.core.files import atomic_paths
-        from fem_flow.cli.inputs import read_shape
 
         check_outputs(None, picture, 2)
         with atomic_paths(output, mesh, picture, inputs=[shape]) as drafts:
