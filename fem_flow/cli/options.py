@@ -59,7 +59,9 @@ points_option = click.option(
 )
 picture_option = click.option("--picture", type=PATH, help="Also draw the result, as .png, .svg or .pdf.")
 cells_option = click.option("--cells", type=Count(1, MAX_CELLS), help="About how many cells mesh the shape.")
-radius_option = click.option("--radius", type=float, help="Of the ball walk's steps.  [default: tuned in the warm-up]")
+radius_option = click.option(
+    "--radius", type=float, help="Of the ball walk's steps.  [default: that with the best spectral gap]"
+)
 quiet_option = click.option("-q", "--quiet", is_flag=True, help="Show no progress.")
 seed_option = click.option(
     "--seed",

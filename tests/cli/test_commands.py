@@ -41,7 +41,7 @@ def test_run_reports_and_writes(tmp_path):
     for word in ("cells", "time steps", "overlaps", "det J", "stretch", "acceptance", "ESS", "R-hat", "Lipschitz"):
         assert word in result.stdout
     assert "Meshing" in result.stderr
-    names = {"flow", "flow.pvd", "map.npz", "samples.csv", "samples.vtu", "report.json", "overview.png"}
+    names = {"flow", "flow.pvd", "map.npz", "samples.csv", "samples.vtu", "report.json", "overview.png", "mixing.png"}
     assert {file.name for file in tmp_path.glob("a/b/[!.]*")} == names
     assert np.floor(read_csv("a/b/samples.csv")).tolist() == [[20, 0]] * 100
 
@@ -132,7 +132,7 @@ def test_walk_gives_the_draws_of_the_library():
 
 
 def test_walk_goes_on_until_it_has_mixed():
-    assert "The diagnostics pass" in fem_flow("walk", "ell.wkt", "--radius", 0.05, "--seed", 0, "-o", "w.vtu").stdout
+    assert "The walk has mixed" in fem_flow("walk", "ell.wkt", "--radius", 0.05, "--seed", 0, "-o", "w.vtu").stdout
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,7 @@ from fem_flow.core.errors import InputError
 
 Tags = Mapping[str, int | str | np.ndarray]
 Block = tuple[Floats, Tags]
-"""Points, and further columns: a value that all share, or an array with one for each. All blocks have the same names."""
+"""Points, and further columns: each a shared value, or an array with one for each point. Blocks have the same names."""
 
 ROWS = 2**14  # formatted at once, which keeps their text in the processor's cache
 
