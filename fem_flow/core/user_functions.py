@@ -12,11 +12,17 @@ Density = Callable[[Floats], ArrayLike]
 
 
 def values_at(
-    function: Callable[[Floats], ArrayLike], points: Floats, name: str, rank: int = 0, finite: bool = True
+    function: Callable[[Floats], ArrayLike],
+    points: Floats,
+    name: str,
+    rank: int = 0,
+    finite: bool = True,
+    masked: float = np.nan,
 ) -> Floats:
     """`function(points)` as numbers (n,), vectors (n, dim) or matrices (n, dim, dim), by `rank`.
 
-    The function gets a copy of the points, which it may change. A constant stands for the same value everywhere.
+    The function gets a copy of the points, which it may change. A constant stands for the same value everywhere,
+    and a masked entry for the value `masked`.
     """
     if not callable(function):
         raise InputError(f"{name} must be a function of an (n, {points.shape[1]}) array of points, not {function!r}.")
@@ -27,6 +33,8 @@ def values_at(
         if result is None or np.iscomplexobj(result):
             raise TypeError("it returned None" if result is None else "they are complex")
         values = np.asarray(result, dtype=np.float64)
+        if isinstance(result, np.ma.MaskedArray):
+            values = np.where(result.mask, masked, values)
     except (TypeError, ValueError) as error:
         raise InputError(f"{name} must return real numbers: {error}.") from error
     if values.shape not in (shape, shape[1:]) and not (rank == 0 and values.shape == (count, 1)):
@@ -54,7 +62,7 @@ def central_differences(function: Callable[[Floats], Floats], points: Floats, st
 
 def density_at(density: Density, points: Floats) -> Floats:
     """The (n,) values at points in the user's coordinates, refused if any is negative, NaN or infinite."""
-    values = values_at(density, points, "The density")
+    values = values_at(density, points, "The density", masked=0.0)
     if len(values) and values.min() < 0:
         row = values.argmin()
         raise InputError(

@@ -46,7 +46,7 @@ class Envelope:
 
     def warp(self) -> Warp:
         """The warp with one more coordinate, the height at which a proposal meets the density."""
-        taller = replace(self._warp, width=self._warp.width + 1)
+        taller = replace(self._warp, width=self._warp.width + 1, route=f"{self._warp.route}, then rejection")
         return taller.keeping(self._is_under, min(self.mean / self.height, 1.0))
 
     def _is_under(self, points: Floats, cube: Floats) -> Bools:
@@ -59,7 +59,7 @@ class Envelope:
                 )
             self.height = HEADROOM * largest
             raise EnvelopeRaised
-        return cube[:, -1] * self.height < values
+        return cube[:, self._warp.width] * self.height < values
 
 
 def until_it_stands(draw: Callable[[], Iterator[Floats]], use: Callable[[Iterator[Floats]], Result]) -> Result:

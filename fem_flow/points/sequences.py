@@ -7,8 +7,9 @@ from itertools import count, islice
 
 import numpy as np
 
+from fem_flow.core.arguments import METHODS
 from fem_flow.core.arrays import Floats
-from fem_flow.core.errors import LimitError
+from fem_flow.core.errors import InputError, LimitError
 from fem_flow.core.random import Seed, generator
 from fem_flow.core.threads import in_parallel
 from fem_flow.points.warps import Warp
@@ -17,6 +18,11 @@ BLOCK_NUMBERS = 32_768  # a block and its images fit in the cache, and are small
 BLOCKS_AT_ONCE = 32
 MAX_PROPOSALS = 1 << 32
 SOBOL_BITS = 40  # enough for the most proposals, with room to scramble
+
+
+def check_method(method: object) -> None:
+    if not isinstance(method, str) or method not in METHODS:
+        raise InputError(f"method must be one of {', '.join(map(repr, METHODS))}, not {method!r}.")
 
 
 @dataclass(frozen=True)
@@ -52,7 +58,7 @@ class Sequence:
         if not n <= MAX_PROPOSALS * warp.acceptance:
             raise LimitError(
                 f"Only a share of {warp.acceptance:.1e} of the proposed points would be kept, too few to get {n:,}. "
-                "Use hit_and_run, or for a peaked density a smaller body about the peak."
+                "Use hit_and_run, or for a peaked density a smaller body about the peak or a tighter density_bound."
             )
         # Blocks are a power of two long, since SciPy warns at any other start of a Sobol sequence.
         size = 1 << min(int(n / warp.acceptance - 1).bit_length(), (BLOCK_NUMBERS // warp.width // 2).bit_length())

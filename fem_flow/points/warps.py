@@ -9,17 +9,21 @@ from functools import partial
 import numpy as np
 
 from fem_flow.core.arrays import Bools, Floats
-from fem_flow.core.jit.compiled import kernel
+from fem_flow.core.jit.compiled import Axes, axes, kernel
 from fem_flow.core.memo import once_per_body
 from fem_flow.geometry.bodies.convex import Ball, Box, Polytope
 from fem_flow.geometry.bodies.halfspaces import corners
 from fem_flow.geometry.bodies.protocol import Body, FromCube
 from fem_flow.geometry.domain.domain import Domain
 from fem_flow.maps.base import Map
+from fem_flow.points.bins import BELOW_ONE, Bins
 from fem_flow.points.simplices import Simplices
 
 MAX_TRIANGULATED_DIM = 6
-LEAST_FILL = 0.02  # of a box or boxes round a solid, for rejection to be worth while
+MOST_MESHED_VERTICES = (
+    10_000  # of an outline. Past this, a triangulation takes about a second, and a map half a minute.
+)
+LEAST_FILL = 0.02  # of the boxes that cover a domain, for rejection to be worth while
 FILL_TRIALS = 1 << 22
 
 
@@ -32,15 +36,19 @@ class Warp:
 
     width: int
     apply: Callable[[Floats], tuple[Floats, Floats]]
-    acceptance: float = 1.0  # roughly the share that is kept
+    route: str
+    acceptance: float = 1.0  # the share that is kept: exact for a domain, and rough under a density
     threaded: bool = True  # not where it calls a user's function, which need not be thread-safe
 
     @classmethod
-    def of(cls, width: int, place: Callable[[Floats], Floats]) -> Warp:
-        return cls(width, lambda cube: (place(np.ascontiguousarray(cube[:, :width])), cube))
+    def of(cls, width: int, place: Callable[[Floats], Floats], route: str) -> Warp:
+        return cls(width, lambda cube: (place(np.ascontiguousarray(cube[:, :width])), cube), route)
 
     def __call__(self, cube: Floats) -> Floats:
         return self.apply(cube)[0]
+
+    def named(self, route: str) -> Warp:
+        return replace(self, route=route)
 
     def then(self, onward: Callable[[Floats], Floats]) -> Warp:
         def apply(cube: Floats) -> tuple[Floats, Floats]:
@@ -57,46 +65,96 @@ class Warp:
             kept = np.flatnonzero(test(points, cube) if len(points) else [])
             return points.take(kept, axis=0), cube.take(kept, axis=0)
 
-        return Warp(self.width, apply, self.acceptance * share, self.threaded and threaded)
+        return Warp(self.width, apply, self.route, self.acceptance * share, self.threaded and threaded)
+
+
+def side_by_side(pieces: list[tuple[Warp, float]]) -> Warp:
+    """Each warp gets a slab of the cube, in proportion to its weight.
+
+    The cuts are across the first axis, and Sobol and Halton points are even in any such slab.
+    """
+    warps, weights = zip(*pieces, strict=True)
+    if len(warps) == 1:
+        return warps[0]
+    edges = np.concatenate([[0], np.cumsum(weights)]) / np.cumsum(weights)[-1]
+
+    def apply(cube: Floats) -> tuple[Floats, Floats]:
+        slabs = np.searchsorted(edges, cube[:, 0], "right") - 1
+        found = []
+        for slab in np.flatnonzero(np.bincount(slabs)):
+            rows, warp = np.flatnonzero(slabs == slab), warps[slab]
+            own = np.column_stack([cube.take(rows, axis=0), rows])  # the row is carried past any rejection
+            own[:, 0] = np.minimum((own[:, 0] - edges[slab]) / (edges[slab + 1] - edges[slab]), BELOW_ONE)
+            points, own = warp.apply(own)
+            found.append((points, own[:, -1].astype(np.intp)))
+        points, rows = map(np.concatenate, zip(*found, strict=True))
+        order = np.argsort(rows, kind="stable")
+        return points.take(order, axis=0), cube.take(rows[order], axis=0)
+
+    route = "; ".join(dict.fromkeys(warp.route for warp in warps))
+    acceptance = float(np.diff(edges) @ [warp.acceptance for warp in warps])
+    return Warp(max(warp.width for warp in warps), apply, route, acceptance, all(warp.threaded for warp in warps))
 
 
 def direct_warp(body: Body | Map) -> Warp:
     """The fastest exact warp onto a body, or onto the domain of a map."""
     if isinstance(body, Map):
-        return direct_warp(body.reference).then(body)
+        return (
+            direct_warp(body.reference).then(body).named(f"a map from a {type(body.reference).__name__}: {body.route}")
+        )
     if isinstance(body, Domain):
         return inner_warp(body).then(body.inner_frame.to_user)
     if isinstance(body, Ball) and body.dim > 3:
-        return Warp.of(body.dim + 1, partial(_by_normals, body))
+        return Warp.of(body.dim + 1, partial(_by_normals, body), "a closed form")
     if isinstance(body, FromCube):
-        return Warp.of(body.dim, body.from_unit_cube)
+        return Warp.of(body.dim, body.from_unit_cube, "a closed form")
     if isinstance(body, Polytope) and 2 <= body.dim <= MAX_TRIANGULATED_DIM:
         return simplex_warp(simplex_sampler(body), body)
     return rejection_warp(body)
 
 
+def is_detailed(domain: Domain) -> bool:
+    return domain.dim == 2 and len(domain.inner_boundary[0]) > MOST_MESHED_VERTICES
+
+
 @once_per_body
 def inner_warp(domain: Domain) -> Warp:
-    """Onto a domain's inner coordinates. A solid is slow to mesh, so it is covered with small boxes if they fit it."""
-    if domain.dim == 3:
-        region, (grid, kinds) = domain.inner_region, domain.inner_region.membership
-        sides = 1 / np.array(grid.density)
-        corners = grid.lower + sides * np.argwhere(kinds.reshape(grid.shape))  # of the bins not wholly outside
-        if (fill := 1 / (len(corners) * sides.prod())) >= LEAST_FILL:
-            boxed = Warp(4, lambda cube: (_in_boxes(corners, sides, cube), cube))
-            return boxed.keeping(lambda points, _: region.contains(points), min(fill, 1.0), threaded=True)
-    return Warp.of(domain.dim, simplex_sampler(domain))
+    """Onto a domain's inner coordinates. One that is slow to mesh is covered with small boxes, if they fit it."""
+    if domain.dim == 3 or is_detailed(domain):
+        region, (covering, lower, sides, fill) = domain.inner_region, _cover(domain)
+        if fill >= LEAST_FILL:
+            place = partial(_in_boxes, axes(domain.dim), lower + sides * np.argwhere(covering), sides)
+            boxed = Warp(domain.dim + 1, lambda cube: (place(cube), cube), "rejection from small boxes that cover it")
+            return boxed.keeping(lambda points, _: region.contains(points), fill, threaded=True)
+    return Warp.of(domain.dim, simplex_sampler(domain), "a triangulation")
+
+
+@once_per_body
+def sliced_warp(domain: Domain) -> Warp:
+    """Through the same boxes, slice by slice, which keeps much of a sequence's evenness and needs no mesh."""
+    region, (covering, lower, sides, fill) = domain.inner_region, _cover(domain)
+    if fill < LEAST_FILL:
+        return direct_warp(domain)
+    sliced = Warp.of(domain.dim, Bins(covering, lower, sides), "slices of small boxes that cover it")
+    return sliced.keeping(lambda points, _: region.contains(points), fill, True).then(domain.inner_frame.to_user)
+
+
+def _cover(domain: Domain) -> tuple[Bools, Floats, Floats, float]:
+    """Which bins of a grid are not wholly outside, its corner, their sides, and the share of them that is inside."""
+    (grid, kinds), dim = domain.inner_region.membership, domain.dim
+    covering, sides = kinds.reshape(grid.shape[:dim]) > 0, 1 / np.array(grid.density[:dim])
+    return covering, np.array(grid.lower[:dim]), sides, min(1 / (covering.sum() * sides.prod()), 1.0)
 
 
 def simplex_warp(simplices: Simplices, body: Body) -> Warp:
     """Through simplices in the body's inner coordinates."""
-    return Warp.of(body.dim, lambda cube: body.inner_frame.to_user(simplices(cube)))
+    return Warp.of(body.dim, lambda cube: body.inner_frame.to_user(simplices(cube)), "a triangulation")
 
 
 def rejection_warp(body: Body) -> Warp:
     """Through the bounding box, keeping what falls in the body."""
-    boxed = direct_warp(Box(*body.bounds))
-    return boxed.keeping(lambda points, _: body.contains(points), _fill(body), isinstance(body, Domain | Polytope))
+    boxed = direct_warp(Box(*body.bounds)).named("rejection from its bounding box")
+    return boxed.keeping(lambda points, _: body.contains(points), _fill(body), isinstance(body, Polytope))
 
 
 @once_per_body
@@ -114,8 +172,6 @@ def simplex_sampler(body: Domain | Polytope) -> Simplices:
 def _fill(body: Body) -> float:
     """The share of its bounding box that a body fills."""
     box = Box(*body.bounds)
-    if isinstance(body, Domain):
-        return min(body.volume / box.volume, 1.0)
     trials = np.random.default_rng(0).random((FILL_TRIALS // body.dim, body.dim))
     return float(body.contains(box.from_unit_cube(trials)).mean())
 
@@ -130,11 +186,11 @@ def _by_normals(ball: Ball, cube: Floats) -> Floats:
 
 
 @kernel
-def _in_boxes(corners: Floats, sides: Floats, cube: Floats) -> Floats:
-    """The fourth coordinate picks the box."""
-    points = np.empty((len(cube), 3))
+def _in_boxes(axes: Axes, corners: Floats, sides: Floats, cube: Floats) -> Floats:
+    """One more coordinate picks the box."""
+    points = np.empty((len(cube), len(axes)))
     for n in range(len(cube)):
-        box = np.uint32(cube[n, 3] * len(corners))
-        for a in range(3):
+        box = np.uint32(cube[n, len(axes)] * len(corners))
+        for a in range(len(axes)):
             points[n, a] = corners[box, a] + sides[a] * cube[n, a]
     return points

@@ -6,6 +6,8 @@ from scipy import stats
 import fem_flow as ff
 from fem_flow.core.errors import InputError
 from fem_flow.points import rejection
+from fem_flow.points.blue import sampler
+from fem_flow.points.image_density import ImageDensity
 from fem_flow.points.sample import sample_chunks
 
 SQUARE = ff.Box([0, 0], [1, 1])
@@ -83,3 +85,67 @@ def test_a_density_on_a_ball_in_four_dimensions(method):
 def test_bad_densities_are_named(method, density, message):
     with pytest.raises(InputError, match=message):
         ff.sample(SQUARE, 10, method, density)
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_every_lone_pixel_gets_its_share(method):
+    """Forty pixels of half a million hold half of the mass, in a shape that does not fill the image."""
+    domain, image = ff.Domain([(0, 0), (800, 0), (0, 600)]), np.ones((600, 800))
+    x, y = np.random.default_rng(0).choice(290, (2, 40), replace=False)
+    image[599 - y, x], image[0, -1] = 6000, 1e12
+    pixels = ff.sample(domain, 1600, method, image, rng=0).astype(int)
+    counts = (pixels[:, None] == np.column_stack([x, y])).all(axis=2).sum(axis=0)
+    assert counts.sum() == pytest.approx(800, abs=80 if method == "uniform" else 30)
+    assert counts == pytest.approx(20, abs=19 if method == "uniform" else 5)
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_masked_values_count_as_zero(method):
+    image = np.ma.masked_invalid([[1, np.nan], [1, np.nan]])
+    for density in (image, np.ma.masked_equal([[1, 255]], 255), lambda p: np.ma.masked_greater(p[:, 0], 0.5)):
+        assert ff.sample(SQUARE, 300, method, density, rng=0)[:, 0].max() <= 0.5
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_an_image_with_bounds_of_its_own_is_zero_beyond_them(method):
+    image = ImageDensity([[1, 3]], np.array([[0.5, -5], [0.9, 0.5]]))
+    points = ff.sample(ff.Domain(shapely.box(0, 0, 1, 1)), 2000, method, image, rng=0)
+    assert shapely.intersects_xy(shapely.box(0.4999, 0, 0.9001, 0.5001), *points.T).all()
+    assert np.mean(points[:, 0] > 0.7) == pytest.approx(0.75, abs=0.04)
+
+
+def test_an_image_that_is_blank_over_the_body_is_refused():
+    with pytest.raises(InputError, match="zero wherever"):
+        ff.sample(ff.Domain([(0, 0), (1, 0), (0, 1)]), 10, density=np.pad([[1]], [(0, 3), (3, 0)]))
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_an_image_on_the_globe_weighs_ground_area(method):
+    domain = ff.Domain(shapely.box(0, 0, 10, 80), geographic=True)
+    north = ff.sample(domain, 4000, method, [[3], [1]], rng=0)[:, 1] > 40
+    assert north.mean() == pytest.approx(3 * 0.349 / (3 * 0.349 + 0.651), abs=0.03 if method == "uniform" else 0.003)
+
+
+@pytest.mark.parametrize("method", ["sobol", "halton"])
+def test_a_bound_keeps_a_narrow_peak_from_being_missed(method):
+    def ridge(points):
+        return 1 + 1e4 * (abs(points[:, 0] - 0.3141) < 5e-5)
+
+    points = ff.sample(SQUARE, 200, method, ridge, rng=0, density_bound=1e4 + 1)
+    assert np.mean(ridge(points) > 1) == pytest.approx(0.5, abs=0.12)
+
+
+def test_blue_noise_refuses_a_bounded_peak_that_it_missed(monkeypatch):
+    def summit(points):
+        return 1 + 2500 * (abs(points - [0.3141, 0.2718]).max(axis=1) < 0.01)
+
+    assert np.mean(summit(ff.sample(SQUARE, 400, "blue-noise", summit, 0, density_bound=2501)) > 1) > 0.45
+    monkeypatch.setattr(sampler, "shaped", lambda _, free, *__: np.random.default_rng(0).random((free, 2)) - 0.5)
+    with pytest.raises(InputError, match="too narrow"):
+        ff.sample(SQUARE, 400, "blue-noise", summit, 0, density_bound=2501)
+
+
+def test_a_density_on_a_density_map_multiplies_it():
+    tilt = ff.density_map(ff.Domain(shapely.box(0, 0, 1, 1)), lambda p: p[:, 0])
+    x = ff.sample(tilt, 4096, "sobol", lambda p: 1 - p[:, 0], rng=0)[:, 0]
+    assert stats.kstest(x, stats.beta(2, 2).cdf).statistic < 0.015

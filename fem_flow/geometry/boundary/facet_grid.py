@@ -1,5 +1,6 @@
 """A uniform grid whose bins list the boundary facets that meet them."""
 
+from functools import reduce
 from itertools import combinations
 from typing import NamedTuple
 
@@ -40,14 +41,15 @@ def facet_records(vertices: Floats, facets: Ints) -> tuple[Floats, Floats]:
 def facet_grid(facets: Floats, bins: float, slack: float) -> FacetGrid:
     """A grid of about `bins` bins, each listing the facets that come within `slack` of it."""
     dim = facets.shape[2]
-    low, high = facets[:, :dim].min(axis=1), facets[:, :dim].max(axis=1)
+    corners = [facets[:, k].T for k in range(dim)]  # NumPy is slow to reduce over a short axis
+    low, high = (np.ascontiguousarray(reduce(extreme, corners)).T for extreme in (np.minimum, np.maximum))
     margin = slack + 1e-12 * max(-low.min(), high.max())
     low, high = low - margin, high + margin
     extent = high.max(axis=0) - low.min(axis=0)
     density = _counts(extent, bins) / extent
     lower = low.min(axis=0) - _PADDING[:dim] / density
     shape = (extent * density + _PADDING[:dim]).astype(np.int64) + 2
-    blocks = ((np.stack([low, high], axis=1) - lower) * density).astype(np.int64)
+    blocks = ((np.stack([low, high], axis=1) - lower) * density).astype(np.int64, order="C")
     in_bins = (facets[:, :dim] - lower) * density
     normals = facets[:, dim] / density
     planes = np.array(list(combinations(range(dim), 2)))

@@ -6,6 +6,8 @@ from fem_flow.core.arrays import Floats, Ints
 from fem_flow.core.jit.compiled import Axes, axes, kernel
 from fem_flow.core.threads import in_chunks
 
+FINEST = 20  # levels: enough to tell apart the points of a narrow peak, and three of them fit in a key
+
 
 def curve_keys(cells: Ints, depth: int) -> Ints:
     """Where the curve visits each of these cells (n, dim) of a grid with 2^depth a side.
@@ -17,11 +19,30 @@ def curve_keys(cells: Ints, depth: int) -> Ints:
     return keys
 
 
+def curve_order(points: Floats) -> Ints:
+    """The order in which the curve through their bounding cube visits the points."""
+    columns = np.ascontiguousarray(points.T)
+    columns = columns - columns.min(axis=1, keepdims=True)
+    cells = (columns * (((1 << FINEST) - 1) / (columns.max() or 1.0))).astype(np.int32)
+    return np.argsort(curve_keys(cells.T, FINEST), kind="stable")
+
+
 def along_curve(points: Floats) -> Ints:
-    """The order in which the curve visits points of the unit cube."""
+    """The same, sooner, for even points of the unit cube."""
     depth = len(points).bit_length() // points.shape[1] + 2
     cells = np.minimum(points * (1 << depth), (1 << depth) - 1).astype(np.int64)
     return np.argsort(curve_keys(cells, depth) * len(points) + np.arange(len(points)))
+
+
+def spread_order(points: Floats) -> Ints:
+    """An order in which every beginning is spread out as the whole set is.
+
+    The places along the curve are taken as van der Corput's sequence takes them: every 2^k-th, for ever smaller k.
+    """
+    places = np.zeros(1, np.int32)
+    while len(places) < len(points):
+        places = np.concatenate([2 * places, 2 * places + 1])
+    return curve_order(points)[places[places < len(points)]]
 
 
 @kernel

@@ -8,11 +8,15 @@ from fem_flow.geometry.bodies.convex import Torus
 from fem_flow.geometry.bodies.protocol import Body
 from fem_flow.geometry.domain.domain import Domain
 from fem_flow.points.image_density import ImageDensity
+from fem_flow.points.pixels import inner_areas
 from fem_flow.points.sequences import Sequence
 from fem_flow.points.torus_points import wrapped
 from fem_flow.points.warps import direct_warp, inner_warp
 
 BISECTIONS, MAX_BISECTIONS = 5, 30
+TYPICAL = 1024  # places at which the pixels are measured
+HEAVY_PIXEL = 0.05  # in points. Lighter pixels may be hit or missed by chance, since many share each point.
+SURE_HITS = 4  # values to a pixel, at which the golden lattice of a cell leaves no pixel out
 
 
 class Support:
@@ -20,8 +24,17 @@ class Support:
         self.body, self.density, self.frame, self.dim = body, density, body.inner_frame, body.dim
         self.volume = body.volume / body.inner_frame.scale**body.dim
         self.periodic = isinstance(body, Torus)
-        self.pixels = density.values.size if isinstance(density, ImageDensity) else 0
-        self.threaded = density is None or self.pixels > 0  # a user's function need not be thread-safe
+        self.image = density if isinstance(density, ImageDensity) else None
+        self.threaded = density is None or self.image is not None  # a user's function need not be thread-safe
+
+    def sampling_rate(self, n: float, cloud: Floats) -> float:
+        """How many values in a unit of inner area see an image well enough for n points, given a uniform cloud."""
+        if self.image is None:
+            return 0.0
+        places = self.to_user(cloud[:TYPICAL])
+        area = np.quantile(inner_areas(self.frame, places, self.image.pixel / TYPICAL), 0.05) * TYPICAL**2
+        is_heavy = n * area * self.image.values.max() > HEAVY_PIXEL * self.volume * self.image(places).mean()
+        return float((SURE_HITS if is_heavy else 1) / area)
 
     def to_user(self, points: Floats) -> Floats:
         user = self.frame.to_user(points)

@@ -45,9 +45,11 @@ class Target(NamedTuple):
 def find_target(support: Support, n: float, rng: np.random.Generator) -> Target:
     report("Measuring the target")
     side = CELL * (support.volume / n) ** (1 / support.dim)
-    grid, level, lowest = cover(support, support.cloud(max(int(n) // 2, LEAST_CLOUD), rng), side)
+    cloud = support.cloud(max(int(n) // 2, LEAST_CLOUD), rng)
+    (grid, level, lowest), rate = cover(support, cloud, side), support.sampling_rate(n, cloud)
+    del cloud
     for least in (LEAST_SAMPLES, RETRY_SAMPLES):
-        samples = max(least, support.pixels) // len(lowest)
+        samples = max(least // len(lowest), int(rate * side**support.dim))
         cells = measure(support, grid, level, lowest, samples)
         if len(cells.masses):
             break
