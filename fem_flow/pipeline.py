@@ -179,7 +179,7 @@ class Result:
         for name, g in zip(map_names(len(self.parts)), self.maps, strict=True):
             g.save(folder / name)
         for name in ("samples.csv", "samples.vtu"):
-            write_points(folder / name, self.samples, self.domain.geographic)
+            write_points(folder / name, self.samples, self.domain.geographic, self.domain.crs)
         (folder / "report.json").write_text(json.dumps(self.report, indent=2) + "\n", encoding="utf-8")
         write_flow(folder, self.maps)
         write_overview(folder / "overview.png", self.domain, self.maps, self.samples)

@@ -22,6 +22,7 @@ Facts = dict[str, Any]
 PROBES = 10_000
 QUANTILES = ("0.5", "0.9", "0.99")
 MOST_COLUMNS = 3
+LENGTHS = ("step radius",)  # the rows that have the domain's unit
 MOST_OF_A_PART = 0.5
 
 
@@ -29,6 +30,8 @@ def domain_facts(domain: Domain) -> Facts:
     return {
         "dim": domain.dim,
         "geographic": domain.geographic,
+        "crs": domain.crs and domain.crs.to_string(),
+        "unit": domain.unit,
         "volume": domain.volume,
         "bounds": domain.bounds.tolist(),
         "holes": domain.holes,
@@ -132,14 +135,16 @@ ROWS: dict[str, Callable[[Facts], str]] = {
 def summary(domain: Facts, parts: Sequence[Facts], notes: Sequence[str] = ()) -> str:
     """A table with a column for each of the largest parts, and a row for each figure that any of them has."""
     shown, measure = parts[:MOST_COLUMNS], "area" if domain["dim"] == 2 else "volume"
-    table = [[name, *(_cell(row, facts) for facts in shown)] for name, row in ROWS.items()]
+    unit, power = domain["unit"], "²" if domain["dim"] == 2 else "³"
+    names = {name: f"{name}, {unit}" if unit and name in LENGTHS else name for name in ROWS}
+    table = [[names[name], *(_cell(row, facts) for facts in shown)] for name, row in ROWS.items()]
     table = [row for row in table if set(row[1:]) != {"-"}]
     if len(parts) > 1:
         shares = [f"{100 * facts['volume'] / domain['volume']:.3g}%" for facts in shown]
         table[:0] = [["part", *map(str, range(len(shown)))], [f"share of the {measure}", *shares]]
     widths = [max(map(len, column)) for column in zip(*table, strict=True)]
     lines = ["  " + "   ".join(map(str.ljust, row, widths)).rstrip() for row in table]
-    heading = f"{measure.capitalize()} {domain['volume']:.6g}{' m²' if domain['geographic'] else ''}"
+    heading = f"{measure.capitalize()} {domain['volume']:.6g}{f' {unit}{power}' if unit else ''}"
     if len(parts) > 1:
         heading += f" in {len(parts):,} parts" + (f", the largest {len(shown)} shown" if parts[len(shown) :] else "")
     routes = Counter(facts["route"] for facts in parts if "route" in facts)

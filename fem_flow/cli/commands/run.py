@@ -19,7 +19,7 @@ from fem_flow.cli.progress import showing_progress
 @options.radius_option
 @options.seed_option
 @options.quiet_option
-def run(shape: Path, output: Path, select: str | None, planar: bool, seed: int, quiet: bool, **sizes: Any) -> None:
+def run(shape: Path, output: Path, seed: int, quiet: bool, **choices: Any) -> None:
     """The main job: flow, map, BALLWALK samples and certificate.
 
     Finds the domains Ω_t from a ball to each part of SHAPE, solves for the potential flow through them, integrates it
@@ -28,12 +28,12 @@ def run(shape: Path, output: Path, select: str | None, planar: bool, seed: int, 
     """
     with showing_progress(quiet):
         from fem_flow import pipeline
-        from fem_flow.io.read.shapes import read_domain
+        from fem_flow.cli.inputs import read_shape
         from fem_flow.io.write.folder import output_folder
 
-        domain = read_domain(shape, select, planar)
+        domain = read_shape(shape, choices)
         with output_folder(output, pipeline.file_names(domain), inputs=[shape]) as drafts:
-            result = pipeline.run(domain, **sizes, rng=seed)
+            result = pipeline.run(domain, choices["samples"], choices["cells"], choices["radius"], rng=seed)
             result.write_into(drafts)
     click.echo(f"{result}\nWrote {output}, with seed {seed}. Open {output / 'flow.pvd'} in ParaView.")
     if not result.converged:

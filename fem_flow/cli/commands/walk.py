@@ -47,13 +47,13 @@ def walk(shape: Path, output: Path | None, picture: Path | None, trace: Path | N
         import numpy as np
 
         from fem_flow import report
+        from fem_flow.cli.inputs import read_shape
         from fem_flow.cli.outputs import check_outputs, emit
         from fem_flow.core.files import atomic_path, atomic_paths
-        from fem_flow.io.read.shapes import read_domain
-        from fem_flow.io.write.points import axis_names
+        from fem_flow.io.write.points import axes_of
 
         with atomic_paths(output, picture, trace, inputs=[shape]) as (draft, picture, trace):
-            domain = options.part_of(read_domain(shape, choices["select"], choices["planar"]), choices["part"])
+            domain = options.part_of(read_shape(shape, choices), choices["part"])
             check_outputs(draft, picture, domain.dim)
             check_outputs(None, trace, domain.dim)
             chains = _walk(domain, choices)
@@ -62,7 +62,7 @@ def walk(shape: Path, output: Path | None, picture: Path | None, trace: Path | N
                     np.save(stream, chains.draws)
             else:
                 blocks = [(points, {"chain": chain}) for chain, points in enumerate(chains.draws)]
-                emit(draft, blocks, axis_names(domain.dim, domain.geographic))
+                emit(draft, blocks, axes_of(domain))
             if picture or trace:
                 _draw(picture, trace, chains, domain)
             facts = {"volume": domain.volume, "walk": chains.to_dict()}
