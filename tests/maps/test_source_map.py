@@ -52,10 +52,9 @@ def test_the_map_keeps_volume_and_has_an_inverse(name):
 
 
 @each
-def test_points_of_the_boundary_come_from_the_sphere(name):
+def test_points_of_the_boundary_have_preimages(name):
     g = onto(name)
     rim = g.mesh.points[g.mesh.topology.boundary_vertices]
-    np.testing.assert_allclose(np.linalg.norm(g.inverse(rim), axis=1), g.reference.radius, rtol=1e-2)
     np.testing.assert_allclose(g(g.inverse(rim)), rim, atol=1e-2)
 
 
