@@ -1,15 +1,21 @@
 """The usual plot of a point set's quality: points, periodogram, radial power and anisotropy."""
 
-from typing import Any
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from fem_flow.core.arrays import Floats
 from fem_flow.core.files import PathLike
 from fem_flow.geometry.bodies.protocol import Body
 from fem_flow.io.sheet import save_figure
 from fem_flow.points.spacing import bond_order, in_body, least_spacing
 from fem_flow.points.spectrum import Spectrum, spectrum
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 SHOWN = 1500  # points, those nearest the middle of the set
 
@@ -38,17 +44,17 @@ def write_spectrum_picture(file: PathLike, points: ArrayLike, body: Body | None 
     save_figure(file, figure, 130)
 
 
-def _draw_points(panel: Any, points: np.ndarray, volume: float) -> None:
+def _draw_points(panel: Axes, points: Floats, volume: float) -> None:
     count, dim = points.shape
     offsets = points - points[np.linalg.norm(points - points.mean(axis=0), axis=1).argmin()]
     if dim == 3:
         offsets = offsets[abs(offsets[:, 2]) <= (volume / count) ** (1 / 3) / 2, :2]
     shown = offsets[np.argsort(abs(offsets).max(axis=1))[:SHOWN]]
-    panel.scatter(*shown.T, s=5, color="black", linewidths=0)
+    panel.scatter(shown[:, 0], shown[:, 1], s=5, color="black", linewidths=0)
     panel.set(title=f"{len(shown):,} of {count:,} points", aspect="equal", xticks=[], yticks=[])
 
 
-def _draw_periodogram(panel: Any, measured: Spectrum) -> None:
+def _draw_periodogram(panel: Axes, measured: Spectrum) -> None:
     plane = measured.periodogram
     plane = plane[:, :, plane.shape[2] // 2] if plane.ndim == 3 else plane
     across, up = (axis[-1] for axis in measured.axes[:2])

@@ -15,14 +15,34 @@ from fem_flow.points.warps import Warp
 LEAST_BINS = 512  # across a domain. Pixels are cut that finely, so that few points fall beyond its outline.
 BINS_AT_ONCE = 1 << 20
 TRIALS = (1 << 12, 1 << 22)  # points that measure the acceptance; the second lot only if the first all miss
+MASS_POINTS = 1 << 18
 NO_OVERLAP = "The image is zero wherever it covers the body, so there is nowhere to put a point."
 
 
 def pixel_warp(body: Body, image: ImageDensity) -> Warp:
     """Through bins that subdivide the pixels, keeping what falls in the body."""
+    bins, _ = _weighted_bins(body, image)
+    for trials in TRIALS:
+        if share := body.contains(bins(np.random.default_rng(0).random((trials, 2)))).mean():
+            warp = Warp.of(2, bins, "the image's pixels")
+            return warp.keeping(lambda points, _: body.contains(points), share, isinstance(body, Domain))
+    raise InputError(NO_OVERLAP)
+
+
+def image_mass(body: Body, image: ImageDensity) -> float:
+    """The image's integral over the body. Only the share that its outline cuts off the bins is an estimate."""
+    from scipy.stats import qmc
+
+    bins, mass = _weighted_bins(body, image)
+    return mass * body.contains(bins(qmc.Sobol(2, rng=0).random(MASS_POINTS))).mean()
+
+
+def _weighted_bins(body: Body, image: ImageDensity) -> tuple[Bins, float]:
+    """Those that meet the body, and the image's integral over them."""
     weights, lower, sides = _under(body, image)
     if isinstance(body, Domain):
         weights *= _meeting(body, lower, sides, weights.shape)
+    unit = body.inner_frame.scale**2 if body.inner_frame.projection else sides.prod()
     if body.inner_frame.projection:
         for column in np.flatnonzero(weights.any(axis=1)):
             rows = np.flatnonzero(weights[column])
@@ -30,12 +50,7 @@ def pixel_warp(body: Body, image: ImageDensity) -> Warp:
             weights[column, rows] *= inner_areas(body.inner_frame, centres, sides)
     if not weights.any():
         raise InputError(NO_OVERLAP)
-    bins = Bins(weights, lower, sides)
-    for trials in TRIALS:
-        if share := body.contains(bins(np.random.default_rng(0).random((trials, 2)))).mean():
-            warp = Warp.of(2, bins, "the image's pixels")
-            return warp.keeping(lambda points, _: body.contains(points), share, isinstance(body, Domain))
-    raise InputError(NO_OVERLAP)
+    return Bins(weights, lower, sides), float(weights.sum()) * float(unit) * float(image.values.max())
 
 
 def inner_areas(frame: Frame, centres: Floats, sides: Floats) -> Floats:

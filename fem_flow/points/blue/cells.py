@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from itertools import product
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -126,7 +126,7 @@ def pattern(count: int, dim: int) -> Floats:
     return offsets[np.argsort((offsets**2).sum(axis=1), kind="stable")]
 
 
-def _distinct(numbers: Any) -> Ints:
+def _distinct(numbers: Ints) -> Ints:
     """Ten times as fast as np.unique, which hashes."""
     ordered = np.sort(numbers, axis=None)
     return ordered[np.diff(ordered, prepend=ordered[0] - 1) > 0]
@@ -143,7 +143,9 @@ def _spread(axes: Axes, centres: Floats, offsets: Floats) -> Floats:
 
 
 @kernel
-def _moments(axes: Axes, centres: Floats, offsets: Floats, values: Floats) -> tuple[Any, ...]:
+def _moments(
+    axes: Axes, centres: Floats, offsets: Floats, values: Floats
+) -> tuple[Ints, Floats, Floats, Floats, Floats, Floats]:
     """The rows of the cells with a positive value, and for these the mean value and the rest of `Cells`."""
     dim, count, size = len(axes), 0, len(centres)
     rows, means, peaks, variances = np.empty(size, np.int64), np.empty(size), np.empty(size), np.empty(size)

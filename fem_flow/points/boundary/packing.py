@@ -60,7 +60,7 @@ def _sorted_by_cell(places: Floats, tiers: Ints, side: float) -> tuple[Crowd, In
     columns -= columns.min(axis=1, keepdims=True)
     indices = (columns / max(side, columns.max() / MAX_CELLS_ACROSS)).astype(np.int64)
     strides = (MAX_CELLS_ACROSS + 3) ** np.arange(len(columns))[::-1]
-    keys = sum(stride * index for stride, index in zip(strides, indices, strict=True))
+    keys = strides @ indices
     rows = np.argsort(keys, kind="stable")
     is_first = np.diff(keys[rows], prepend=-1) > 0
     starts = np.append(np.flatnonzero(is_first), len(rows)).astype(np.uint32)

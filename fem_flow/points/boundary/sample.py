@@ -8,6 +8,7 @@ from fem_flow.core.arguments import MAX_POINTS, checked_count
 from fem_flow.core.arrays import Floats
 from fem_flow.core.errors import InputError, ShapeError
 from fem_flow.core.random import Seed
+from fem_flow.geometry.bodies.protocol import Body
 from fem_flow.geometry.domain.domain import Domain
 from fem_flow.points.boundary.rim import Rim, rim_of
 from fem_flow.points.sequences import Sequence, check_method
@@ -17,7 +18,7 @@ MAX_BLUE_POINTS = 1_000_000
 
 
 def sample_boundary(
-    domain: Domain, n: int, method: str = "uniform", rng: Seed = None, *, corner_angle: float | None = None
+    domain: Body, n: int, method: str = "uniform", rng: Seed = None, *, corner_angle: float | None = None
 ) -> tuple[Floats, Floats]:
     """Exactly n points (n, dim) on a domain's boundary, holes and cavities included, and their outward unit normals.
 
@@ -43,6 +44,11 @@ def sample_boundary(
 
         return spaced(rim, n, corner_angle, sequence.generator())
     return _by_size(rim, n, sequence)
+
+
+def normal_columns(normals: Floats) -> dict[str, Floats]:
+    """As they are headed in a file."""
+    return dict(zip(("nx", "ny", "nz"), np.ascontiguousarray(normals.T), strict=False))
 
 
 def _by_size(rim: Rim, n: int, sequence: Sequence) -> tuple[Floats, Floats]:
