@@ -5,6 +5,7 @@ import pickle
 import zipfile
 from types import SimpleNamespace
 
+import geopandas
 import numpy as np
 import pyogrio
 import pytest
@@ -13,6 +14,7 @@ from shapely import box
 
 import fem_flow as ff
 from fem_flow.core.errors import FileError, InputError, ShapeError
+from fem_flow.io.read.layers import DRIVERS
 from fem_flow.io.read.shapes import read_features
 
 BOW_TIE = shapely.Polygon([(0, 0), (1, 0), (0, 1), (1, 1)])
@@ -125,3 +127,83 @@ def test_a_bad_file_is_named_with_its_fault(tmp_path, name, text, error, words):
         (tmp_path / name).write_text(text)
     with pytest.raises(error, match=words):
         ff.read_domain(tmp_path / name)
+
+
+FIELD = box(10, 50, 10.2, 50.1)
+
+
+def layer(file, shapes, crs, **options):
+    pyogrio.raw.write(file, shapely.to_wkb(shapes), [], [], geometry_type="Polygon", crs=crs, **options)
+    return file
+
+
+@pytest.mark.parametrize("suffix", [".fgb", ".gml", ".kml", ".kmz", ".mif", ".gdb", ".geojsonl"])
+def test_each_allowed_format_gives_the_ground_and_writes_nothing(tmp_path, suffix):
+    driver = {".geojsonl": "GeoJSONSeq"}.get(suffix) or DRIVERS[suffix]
+    file = layer(tmp_path / f"a{suffix}", [FIELD], "EPSG:4326", driver=driver)
+    before, domain = set(tmp_path.iterdir()), ff.read_domain(file)
+    np.testing.assert_allclose(domain.bounds.ravel(), FIELD.bounds)
+    assert domain.geographic and set(tmp_path.iterdir()) == before
+
+
+RING = [[0, 0], [0, 1], [1, 1], [1, 0], [0, 0]]
+
+
+@pytest.mark.parametrize(
+    "document",
+    [
+        {"type": "Topology", "objects": {"a": {"type": "Polygon", "arcs": [[0]]}}, "arcs": [RING]},
+        {"geometryType": "esriGeometryPolygon", "spatialReference": {"wkid": 4326}, "fields": [], "features": [{"attributes": {}, "geometry": {"rings": [RING]}}]},
+        {"type": "Polygon", "coordinates": [[[*RING[0], 7], *([*point, 7, 1] for point in RING[1:])]]},
+    ],
+)
+def test_other_kinds_of_json(tmp_path, document):
+    (tmp_path / "a.json").write_text(json.dumps(document))
+    assert ff.read_domain(tmp_path / "a.json").volume == pytest.approx(SQUARE_DEGREE)
+
+
+def test_a_wkt_collection_may_take_several_lines(tmp_path):
+    (tmp_path / "a.wkt").write_text(f"GEOMETRYCOLLECTION (\n  {FIELDS['West']},\n  {FIELDS['Far']}\n)\n{FIELDS['Côte']}")
+    assert [feature.domain().volume for feature in read_features(tmp_path / "a.wkt")] == pytest.approx([5, 2])
+
+
+def test_layers_in_different_systems_are_converted(tmp_path):
+    plots = geopandas.GeoSeries([box(4e5, 6e6, 4.01e5, 6.001e6), box(4.005e5, 6e6, 4.02e5, 6.001e6)], crs=32633)
+    layer(file := tmp_path / "a.gpkg", plots[:1].values, "EPSG:32633", layer="utm")
+    layer(file, plots[1:].to_crs(3035).values, "EPSG:3035", layer="europe")
+    domain = ff.read_domain(file)
+    assert (domain.volume, domain.crs.to_epsg()) == (pytest.approx(2e6, rel=1e-6), 32633)
+    assert ff.read_domain(file, "europe").crs.to_epsg() == 3035
+    with pytest.warns(UserWarning, match="crs"):
+        layer(file, [FIELD], None, layer="nowhere")
+    with pytest.raises(InputError, match="others have none"):
+        ff.read_domain(file)
+
+
+@pytest.mark.parametrize("suffix", [".shp", ".shx", ".dbf", ".fgb", ".gpkg", ".kml", ".gml", ".mif"])
+def test_a_truncated_file_loses_no_feature_in_silence(tmp_path, suffix):
+    file = tmp_path / f"a{suffix if suffix in DRIVERS else '.shp'}"
+    layer(file, [box(k, 0, k + 0.5, 1) for k in range(40)], "EPSG:4326", driver=DRIVERS[file.suffix])
+    whole = (part := file.with_suffix(suffix)).read_bytes()
+    part.write_bytes(whole[: len(whole) * 3 // 4])
+    with pytest.raises(FileError):
+        ff.read_domain(file)
+
+
+@pytest.mark.parametrize("name", ["a.shp", "a.gpkg", "a.kml", "a.gml"])
+def test_no_file_leads_gdal_to_another(tmp_path, name):
+    other = geojson(tmp_path, FIELDS)
+    pointer = f'<OGRVRTDataSource><OGRVRTLayer name="fields"><SrcDataSource>{other}</SrcDataSource></OGRVRTLayer></OGRVRTDataSource>'
+    with zipfile.ZipFile(tmp_path / "a.zip", "w") as archive:
+        archive.writestr(name, pointer)
+    with pytest.raises(FileError, match="suffix says"):
+        ff.read_domain(tmp_path / "a.zip")
+
+
+@pytest.mark.parametrize("suffix", [".zip", ".kmz", ".3mf"])
+def test_an_archive_that_unpacks_past_the_limit_is_refused(tmp_path, monkeypatch, suffix):
+    monkeypatch.setattr("fem_flow.io.read.errors.MAX_SHAPE_BYTES", 10_000)
+    with zipfile.ZipFile(tmp_path / f"a{suffix}", "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("a.shp", bytes(20_000))
+    with pytest.raises(ff.LimitError, match="unpacks to 20,000"):
+        ff.read_domain(tmp_path / f"a{suffix}")

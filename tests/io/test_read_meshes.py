@@ -11,6 +11,7 @@ import trimesh
 
 import fem_flow as ff
 from fem_flow.core.errors import FileError
+from fem_flow.io.read.meshes import MESHIO_FORMATS
 
 MESHES = Path(__file__).parents[2] / "meshes"
 BRICK = trimesh.creation.box([1, 2, 3])
@@ -178,3 +179,95 @@ def test_cells_that_meshio_would_drop_are_not_lost_in_silence(tmp_path, capfd):
     with pytest.raises(FileError, match="cells of a kind"):
         ff.read_domain(file)
     assert capfd.readouterr() == ("", "")
+
+
+@pytest.mark.parametrize("kind", ["glb", "gltf", "3mf"])
+def test_a_scene_puts_each_body_in_its_place(tmp_path, kind):
+    scene = trimesh.Scene(BRICK)
+    scene.add_geometry(BRICK.copy(), transform=trimesh.transformations.scale_and_translate(2, [9, 0, 0]))
+    exported = scene.export(file_type=kind)
+    for name, data in (exported if kind == "gltf" else {f"model.{kind}": exported}).items():
+        (tmp_path / name).write_bytes(data)
+    assert [part.volume for part in ff.read_domain(tmp_path / f"model.{kind}").parts] == pytest.approx([48, 6])
+
+
+HOUSE = [(x, y, z) for z in (0, 2) for x, y in [(0, 0), (2, 0), (2, 1), (1, 2), (0, 1)]]
+WALLS = [[4, 3, 2, 1, 0], [5, 6, 7, 8, 9], *([k, k + 1, k + 6, k + 5] for k in range(4)), [4, 0, 5], [4, 5, 9]]
+
+
+def test_an_obj_with_relative_indices_tabs_and_a_latin_comment(tmp_path):
+    lines = ["# Häuser"]
+    for shift in 0, 5:
+        lines += [f"v\t{x + shift}\t{y}\t{z}" for x, y, z in HOUSE]
+        lines += ["f\t" + "\t".join(f"{k - 10}//1" for k in wall) for wall in WALLS]
+    (tmp_path / "a.obj").write_text("\n".join(lines), "cp1252")
+    assert [part.volume for part in ff.read_domain(tmp_path / "a.obj").parts] == pytest.approx([6, 6])
+
+
+@pytest.mark.parametrize("kind", ["off", "ply", "binary.ply"])
+def test_faces_of_mixed_sizes(tmp_path, kind):
+    rows = [" ".join(map(str, row)) for row in (*HOUSE, *([len(wall), *wall] for wall in WALLS))]
+    body = "\n".join([*rows, ""]).encode()
+    layout = "binary_little_endian" if "binary" in kind else "ascii"
+    header = f"ply\nformat {layout} 1.0\nelement vertex 10\n" + "".join(f"property float {axis}\n" for axis in "xyz")
+    header += "element face 8\nproperty list uchar uchar vertex_indices\nend_header\n"
+    if "binary" in kind:
+        body = np.array(HOUSE, "<f4").tobytes() + b"".join(bytes([len(wall), *wall]) for wall in WALLS)
+    (tmp_path / f"a.{kind}").write_bytes(("OFF\n10 8 0\n" if kind == "off" else header).encode() + body)
+    assert ff.read_domain(tmp_path / f"a.{kind}").volume == pytest.approx(6)
+
+
+def test_an_stl_with_trailing_bytes(tmp_path):
+    (tmp_path / "a.stl").write_bytes(BRICK.export(file_type="stl") + b"\r\n\x1a")
+    assert ff.read_domain(tmp_path / "a.stl").volume == pytest.approx(6)
+
+
+def test_a_flat_surface_with_y_up_is_a_plane_shape():
+    domain = ff.Domain(([(0, 7, 0), (3, 7, 0), (0, 7, 2)], [[0, 1, 2]]))
+    assert domain.bounds.tolist() == [[0, 0], [3, 2]]
+
+
+TETRAHEDRA = meshio.Mesh(np.r_[np.zeros((1, 3)), np.eye(3), [[0, 0, -2]]], [("tetra", [[0, 1, 2, 3], [0, 2, 1, 4]])])
+
+
+@pytest.mark.parametrize("suffix", sorted(set(MESHIO_FORMATS) - {".xmf", ".e", ".ex2", ".fem", ".nas", ".tec", ".ele"}))
+def test_each_of_meshios_formats_that_is_offered(tmp_path, monkeypatch, suffix):
+    monkeypatch.chdir(tmp_path)
+    TETRAHEDRA.write(f"a{suffix}")
+    assert ff.read_domain(f"a{suffix}").volume == pytest.approx(0.5)
+
+
+@pytest.mark.parametrize(
+    ("suffix", "old", "new", "words"),
+    [
+        (".vtu", "</Piece>", "</Piece><Piece/>", "several pieces"),
+        (".inp", "*ELEMENT", "*Node\n9, 5, 5, 5\n*ELEMENT", "several parts"),
+        (".inp", "*ELEMENT", "*Instance, name=A, part=A\n5., 0., 0.\n*End Instance\n*ELEMENT", "moved"),
+        (".dat", "ZONE ", "ZONE N=1\nZONE ", "several zones"),
+        (".bdf", "ENDDATA", "CORD2C,1\nENDDATA", "coordinate systems"),
+        (".xdmf", "a.h5:", "../a.h5:", "another folder"),
+    ],
+)
+def test_what_meshio_would_drop_or_follow_is_refused(tmp_path, monkeypatch, suffix, old, new, words):
+    monkeypatch.chdir(tmp_path)
+    TETRAHEDRA.write(file := Path(f"a{suffix}"))
+    file.write_text(file.read_text().replace(old, new))
+    with pytest.raises(FileError, match=words):
+        ff.read_domain(file)
+
+
+def test_a_vtu_with_appended_data_as_paraview_saves_it(tmp_path):
+    arrays = {"Float64": TETRAHEDRA.points.ravel(), "Int64": TETRAHEDRA.cells[0].data, "Int32": [4, 8], "UInt8": [10, 10]}
+    tags, data = [], b""
+    for name, (kind, values) in zip(["Points", "connectivity", "offsets", "types"], arrays.items(), strict=True):
+        width = 'NumberOfComponents="3"' * (name == "Points")
+        tags.append(f'<DataArray Name="{name}" type="{kind}" {width} format="appended" offset="{len(data)}"/>')
+        data += len(raw := np.array(values, kind.lower()).tobytes()).to_bytes(4, "little") + raw
+    (tmp_path / "a.vtu").write_bytes(
+        '<VTKFile type="UnstructuredGrid" version="1.0" byte_order="LittleEndian"><UnstructuredGrid>'
+        f'<Piece NumberOfPoints="5" NumberOfCells="2"><Points>{tags[0]}</Points><Cells>{"".join(tags[1:])}</Cells>'
+        '</Piece></UnstructuredGrid><AppendedData encoding="raw">_'.encode()
+        + data
+        + b"\n</AppendedData></VTKFile>"
+    )
+    assert ff.read_domain(tmp_path / "a.vtu").volume == pytest.approx(0.5)

@@ -9,7 +9,7 @@ import pytest
 
 import fem_flow as ff
 from fem_flow.core.errors import FileError
-from fem_flow.io.read.points import point_chunks, read_points
+from fem_flow.io.read.points import point_chunks, point_rows, read_points
 
 POINTS = np.array([[0.5, -1.25], [1200.5, 0], [3, 4.75]])
 TABLES = {
@@ -97,3 +97,56 @@ def test_points_stream_with_every_digit(tmp_path, name):
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert same == [True] * 59 and peak < points.nbytes / 2
+
+
+def written(tmp_path, text, encoding="utf-8"):
+    (tmp_path / "a.csv").write_text(text, encoding)
+    return tmp_path / "a.csv"
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "cp1252"])
+def test_labels_are_data_in_any_encoding(tmp_path, encoding):
+    labels = ["#A1", "Tür 8°", "Total station", "# old peg"]
+    rows = [f"{label};{x};{y}" for label, (x, y) in zip(labels, [(0, 0), (3, 0), (3, 2), (0, 2)], strict=True)]
+    file = written(tmp_path, "\n".join(["Straße;x;y", *rows]), encoding)
+    assert ff.read_domain(file).volume == pytest.approx(6)
+    assert next(point_rows(file, 2))[1]["Straße"].tolist() == labels
+
+
+@pytest.mark.parametrize("header", ["Latitud,Longitud", "Breitengrad,Längengrad", "LAT_DD,LONG_DD", "широта,долгота"])
+def test_latitude_is_known_in_other_languages(tmp_path, header):
+    domain = ff.read_domain(written(tmp_path, f"{header}\n0,0\n0,2\n1,2\n"))
+    assert domain.geographic and domain.bounds[1].tolist() == [2, 1]
+
+
+def rows(ring, label=""):
+    return "".join(f"{label}{x},{y}\n" for x, y in ring)
+
+
+SQUARE, HOLE, FAR = [(0, 0), (4, 0), (4, 4), (0, 4)], [(1, 1), (2, 1), (2, 2), (1, 2)], [(9, 0), (9, 2), (7, 0)]
+ELL = [(0, 0), (2, 0), (2, 1), (1, 1), (1, 2), (0, 2)]
+SHAPES = {
+    "blank lines": ("\n".join(map(rows, [SQUARE, HOLE, FAR])), [17]),
+    "closed rings": ("x,y\n" + "\n".join(rows([*ring, ring[0]]) for ring in (SQUARE, FAR)), [18]),
+    "a stray blank line": (rows(ELL[:3]) + "\n" + rows(ELL[3:]), [3]),
+    "a column of rings": ("ring,x,y\n" + rows(SQUARE, "1,") + rows(HOLE, "2,"), [15]),
+    "a column of names": ("name,part,x,y\n" + rows(SQUARE, "a,0,") + rows(HOLE, "a,1,") + rows(FAR, "b,0,"), [15, 2]),
+    "a column of neither": ("surveyor,x,y\n" + rows(ELL[:3], "A,") + rows(ELL[3:], "B,"), [3]),
+    "WKT": ('n,area,WKT\na,9,"POLYGON ((0 0, 2 0, 0 1, 0 0))"\nb,8,"MULTIPOLYGON (((5 0, 9 0, 5 1, 5 0)))"\n', [1, 2]),
+    "bare WKT": ("geom;a;b\nPOLYGON ((0 0, 2 0, 0 1, 0 0));5;6\n", [1]),
+    "WKT alone": ("POLYGON ((0 0, 2 0, 0 1, 0 0))\n", [1]),
+}
+
+
+@pytest.mark.parametrize(("text", "areas"), SHAPES.values(), ids=SHAPES)
+def test_a_table_may_hold_several_rings_or_features(tmp_path, text, areas):
+    assert [feature.domain().volume for feature in ff.read_features(written(tmp_path, text))] == pytest.approx(areas)
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [("Breite,Länge\n0,0\n0,2\n1,2\n", "degrees or flat"), (rows([(1, 1), (0, 1), (0, 0), (1, 0)]) + "\n" + rows([(5, 0), (6, 0), (6, 1), (5, 1)]), "one ring, or 2")],
+)
+def test_an_ambiguous_shape_is_refused_by_name(tmp_path, text, words):
+    with pytest.raises(FileError, match=words):
+        ff.read_domain(written(tmp_path, text))
