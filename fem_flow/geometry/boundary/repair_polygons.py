@@ -75,7 +75,8 @@ def tidy_boundary(vertices: Floats, edges: Ints) -> Boundary:
         order = np.lexsort([along, edge])
         edges = split_edges(edges, edge[order], vertex[order])
     boundary = from_polygons(enclosed(vertices, _uncancelled(edges)))
-    return from_polygons(enclosed(*_straightened(boundary, round_off)))
+    vertices, edges = _straightened(boundary, round_off)
+    return boundary if len(edges) == len(boundary.facets) else from_polygons(enclosed(vertices, edges))
 
 
 def _mended(polygon: shapely.Polygon, whole: float, place: Place, repairs: list[str]) -> shapely.Geometry:

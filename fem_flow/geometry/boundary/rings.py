@@ -3,12 +3,16 @@
 import numpy as np
 import shapely
 from numpy.typing import NDArray
+from scipy.spatial import KDTree
 
 from fem_flow.core.arrays import Floats, Ints
 from fem_flow.geometry.boundary.boundary import Boundary
 from fem_flow.geometry.mesh.mesh import Mesh
 
 Geometries = NDArray[np.object_]
+
+RUN = 8  # boxes that are near each other, and are searched as one
+PAIRS_AT_ONCE = 2048  # of runs, whose boxes then fit in the cache
 
 
 def polygons_in(shape: shapely.Geometry | Geometries) -> Geometries:
@@ -62,7 +66,7 @@ def enclosed(vertices: Floats, edges: Ints) -> Geometries:
     # A normal exterior runs clockwise, so a face is inside if its first edge, reversed, is one of those given.
     rims = shapely.get_exterior_ring(faces)
     head, tail = (_numbers(shapely.get_coordinates(shapely.get_point(rims, k)), vertices) for k in (0, 1))
-    return faces[np.isin(tail * len(vertices) + head, edges[:, 0] * len(vertices) + edges[:, 1])]
+    return faces[np.isin(tail * len(vertices) + head, edges[np.isin(edges[:, 0], tail)] @ [len(vertices), 1])]
 
 
 def triangulated(boundary: Boundary) -> Mesh:
@@ -99,13 +103,43 @@ def projections(points: Floats, starts: Floats, ends: Floats) -> tuple[Floats, F
 def near_edges(vertices: Floats, edges: Ints, reach: Floats | float) -> tuple[Ints, Ints, Floats, Floats]:
     """Each vertex and edge within `reach` of it that does not end there, with the two results of `projections`."""
     margin = np.reshape(reach, (-1, 1))
-    boxes = shapely.box(*(vertices - margin).T, *(vertices + margin).T)
-    vertex, edge = shapely.STRtree(shapely.linestrings(vertices[edges])).query(boxes)
+    tails, heads = vertices[edges[:, 0]], vertices[edges[:, 1]]
+    order = KDTree(vertices, leafsize=RUN, balanced_tree=False, compact_nodes=False).indices
+    places = np.empty_like(order)
+    places[order] = np.arange(len(order))
+    vertex, edge = _overlapping(
+        _in_runs(vertices - margin, vertices + margin, order),
+        _in_runs(np.minimum(tails, heads), np.maximum(tails, heads), np.argsort(places[edges[:, 0]])),
+    )
     foreign = (edges[edge, 0] != vertex) & (edges[edge, 1] != vertex)
     vertex, edge = vertex[foreign], edge[foreign]
     along, distance = projections(vertices[vertex], vertices[edges[edge, 0]], vertices[edges[edge, 1]])
     near = distance <= np.broadcast_to(reach, len(vertices))[vertex]
     return vertex[near], edge[near], along[near], distance[near]
+
+
+def _in_runs(lows: Floats, highs: Floats, order: Ints) -> tuple[Floats, Ints]:
+    """Boxes as (4, runs, RUN), and their rows. NaN, which overlaps nothing, fills the last run."""
+    boxes = np.full((4, -(-len(order) // RUN) * RUN), np.nan)
+    boxes[:, : len(order)] = [corner[order] for corner in (*lows.T, *highs.T)]
+    return boxes.reshape(4, -1, RUN), order
+
+
+def _overlapping(first: tuple[Floats, Ints], second: tuple[Floats, Ints]) -> tuple[Ints, Ints]:
+    """The rows of the boxes that overlap. Making a geometry is slow, so only the hull of each run becomes one."""
+
+    def overlap(a: Floats, b: Floats) -> tuple[Ints, ...]:
+        return np.nonzero((a[0] <= b[2]) & (a[1] <= b[3]) & (b[0] <= a[2]) & (b[1] <= a[3]))
+
+    (ours, our_rows), (theirs, their_rows) = first, second
+    hulls = [np.vstack([np.fmin.reduce(b[:2], axis=2), np.fmax.reduce(b[2:], axis=2)]) for b in (ours, theirs)]
+    pairs, found = shapely.STRtree(shapely.box(*hulls[1])).query(shapely.box(*hulls[0])), []
+    for our_run, their_run in np.array_split(pairs, pairs.shape[1] // PAIRS_AT_ONCE + 1, axis=1):
+        pair, place = overlap(ours.take(our_run, axis=1), hulls[1].take(their_run, axis=1)[:, :, None])
+        one, other = our_run[pair] * RUN + place, their_run[pair]
+        pair, place = overlap(ours.reshape(4, -1).take(one, axis=1)[:, :, None], theirs.take(other, axis=1))
+        found.append([our_rows[one[pair]], their_rows[other[pair] * RUN + place]])
+    return tuple(np.hstack(found))
 
 
 def _as_complex(points: Floats) -> NDArray[np.complex128]:
