@@ -44,6 +44,12 @@ shape_options = options(
     click.argument("shape", type=PATH),
     click.option("--select", metavar="NAME", help="One feature of the file, by name or index.  [default: their union]"),
     click.option("--planar", is_flag=True, help="Take coordinates as flat, and do not measure on the ground."),
+    click.option("--invert", is_flag=True, help="Take a picture's light part as the shape, as for an occupancy map."),
+    click.option(
+        "--tolerance",
+        type=click.FloatRange(0, 1, min_open=True),
+        help="The share of a CAD model's volume that its facets may miss.  [default: 0.001]",
+    ),
 )
 each_options = options(
     click.option("--each", is_flag=True, help="Treat each feature of the file separately."),

@@ -16,7 +16,7 @@ from fem_flow.core.errors import FileError, InputError, LimitError
 from fem_flow.core.files import PathLike
 from fem_flow.geometry.bodies.protocol import Body
 from fem_flow.geometry.domain.domain import Domain, crs_of
-from fem_flow.geometry.globe.systems import converted, crs_text
+from fem_flow.geometry.globe.systems import converted, crs_text, differ
 from fem_flow.io.images import MAX_PIXELS, is_georeferenced, read_image
 from fem_flow.io.read.errors import reading
 
@@ -53,7 +53,7 @@ def read_density(file: PathLike, body: Body) -> ImageDensity:
         values, place = _weights(raster, first, last)
         if not values.any():
             raise FileError("It has no weight under the shape. Check that both have the right coordinate system.")
-        if (source and target and source != target) or not (place.is_rectilinear and place.a > 0 > place.e):
+        if differ(source, target) or not (place.is_rectilinear and place.a > 0 > place.e):
             steps = np.diff(pixels.reshape(grid.shape), axis=1), np.diff(pixels.reshape(grid.shape), axis=0)
             sides = np.array([(PROBES - 1) * np.median(np.linalg.norm(step, axis=2)) for step in steps])
             return ImageDensity(_warped(values, place, source, target, body.bounds, sides), body.bounds)

@@ -13,6 +13,7 @@ KINDS = {
     "elastic": ("elastic.map", "ElasticMap"),
     "smooth": ("flows.higher_order", "SmoothMap"),
     "star": ("star", "StarMap"),
+    "source": ("density.source", "SourceMap"),
     "density": ("density.map", "DensityMap"),
 }
 

@@ -122,7 +122,9 @@ def test_blue_noise_holds_given_points():
 
 def test_walk_gives_the_draws_of_the_library():
     options = "-n", 50, "--chains", 3, "--thin", 2, "--seed", 4
-    fem_flow("walk", "ell.wkt", *options, "--radius", 0.5, "-o", "w.npy", "--picture", "w.png", "--trace", "t.png", status=3)
+    fem_flow(
+        "walk", "ell.wkt", *options, "--radius", 0.5, "-o", "w.npy", "--picture", "w.png", "--trace", "t.png", status=3
+    )
     assert (np.load("w.npy") == ff.ball_walk(ff.Domain(ELL), 50, 3, 0.5, 2, rng=4).draws).all()
     result = fem_flow("walk", "ell.wkt", *options, "--method", "hit-and-run", status=3)
     table = read_csv(io.StringIO(result.stdout), 3)

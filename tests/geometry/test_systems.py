@@ -17,12 +17,16 @@ EDGE = np.pi * 6_378_137  # of Web Mercator's square
 
 
 def ground_area(shape, crs):
-    outline = geopandas.GeoSeries([shape.segmentize(shape.length / 20_000)], crs=crs).to_crs(4326)[0]
-    return GEOD.geometry_area_perimeter(shapely.orient_polygons(outline))[0]
+    outline = geopandas.GeoSeries([shapely.orient_polygons(shape.segmentize(shape.length / 20_000))], crs=crs).to_crs(
+        4326
+    )[0]
+    return GEOD.geometry_area_perimeter(outline)[0]
 
 
 def test_a_frame_brings_its_system():
-    frame = geopandas.GeoDataFrame({"day": [np.datetime64("2020-01-01")] * 2}, geometry=[box(0, 0, 4, 60), None], crs=4326)
+    frame = geopandas.GeoDataFrame(
+        {"day": [np.datetime64("2020-01-01")] * 2}, geometry=[box(0, 0, 4, 60), None], crs=4326
+    )
     for shape in frame, frame.geometry:
         domain = ff.Domain(shape)
         assert (domain.geographic, domain.crs.to_epsg(), domain.unit) == (True, 4326, "m")
@@ -42,7 +46,11 @@ def test_any_geo_interface_is_a_shape():
 
 @pytest.mark.parametrize(
     ("shape", "crs", "unit"),
-    [(PARCEL, 32633, "m"), (box(2e6, 2e6, 6e6, 5e6), 3035, "m"), (box(1e6, 2e5, 1.01e6, 2.1e5), 2263, "US survey foot")],
+    [
+        (PARCEL, 32633, "m"),
+        (box(2e6, 2e6, 6e6, 5e6), 3035, "m"),
+        (box(1e6, 2e5, 1.01e6, 2.1e5), 2263, "US survey foot"),
+    ],
 )
 def test_an_even_scale_leaves_the_numbers_alone(shape, crs, unit):
     domain = ff.Domain(shape, crs=crs)

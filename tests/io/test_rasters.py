@@ -16,7 +16,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::rasterio.errors.NotGeoreference
 EAST, NORTH = 400_000, 6_000_000
 PLOT = ff.Domain(box(EAST, NORTH, EAST + 400, NORTH + 100), crs=32633)
 PLACE = rasterio.Affine(100, 0, EAST - 100, 0, -100, NORTH + 100)
-WEIGHTS = [[500, 1, -9, 3]]  # the first is beside the plot, and the plot's last quarter is off the raster
+WEIGHTS = [[5, 1, -9, 3]]  # the first is beside the plot, and the plot's last quarter is off the raster
 
 
 def tiff(file, values, dtype="float64", **options):
@@ -49,7 +49,11 @@ def test_a_raster_in_another_system_is_warped(tmp_path):
 
 @pytest.mark.parametrize(
     ("values", "place", "words"),
-    [(WEIGHTS, PLACE, "nodata"), ([[[1]], [[2]]], PLACE, "2 bands"), ([[1]], rasterio.Affine.scale(2, -2), "no weight")],
+    [
+        (WEIGHTS, PLACE, "nodata"),
+        ([[[1]], [[2]]], PLACE, "2 bands"),
+        ([[1]], rasterio.Affine.scale(2, -2), "no weight"),
+    ],
 )
 def test_a_raster_that_is_no_density_is_refused(tmp_path, values, place, words):
     with pytest.raises(ff.FileError, match=words):

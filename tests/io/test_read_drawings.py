@@ -19,11 +19,17 @@ DRAWINGS = {
     "non-zero, against": ('<path d="M0 0h10v10h-10z M2 2v5h5v-5z"/>', 75),
     "arcs": ('<g transform="rotate(30) scale(2 1)"><circle r="10" fill="navy"/></g>', 200 * np.pi),
     "a parabola": ('<path d="M0 0Q5 20 10 0"/>', 200 / 3),
-    "paper": ('<rect width="100%" height="100%" fill="#fff"/><path d="M0 0h9v9h-9"/><path d="M1 1h2v2h-2" fill="white"/>', 77),
+    "paper": (
+        '<rect width="100%" height="100%" fill="#fff"/><path d="M0 0h9v9h-9"/><path d="M1 1h2v2h-2" fill="white"/>',
+        77,
+    ),
     "outlines": (f'<path style="fill:none;stroke:red" d="{FRAME}"/>', 75),
     "used twice": ('<defs><rect id="r" width="2" height="3"/></defs><use href="#r"/><use href="#r" x="5"/>', 12),
     "hidden": ('<rect width="2" height="3"/><g display="none"><rect width="9" height="9"/></g>', 6),
-    "a style sheet": ('<style>.a{fill:none}</style><rect width="2" height="3"/><rect class="a" width="9" height="9"/>', 6),
+    "a style sheet": (
+        '<style>.a{fill:none}</style><rect width="2" height="3"/><rect class="a" width="9" height="9"/>',
+        6,
+    ),
     "a marker": ('<marker id="m"><rect width="9" height="9"/></marker><rect width="2" height="3"/>', 6),
     "a symbol": ('<symbol id="m"><rect width="9" height="9"/></symbol><rect width="2" height="3"/>', 6),
     "a gradient": ('<linearGradient id="g"/><rect width="2" height="3" fill="url(#g)"/>', 6),
@@ -85,7 +91,11 @@ def test_the_bulges_of_a_polyline_are_arcs(tmp_path):
 
 @pytest.mark.parametrize(
     ("entities", "words"),
-    [([*SLOT[:2], SLOT[3], BORE], "open at"), ([BORE, "0 REGION 8 0"], "REGION"), ([BORE, line(0, 0, 1, 1) + " 31 5"], "height")],
+    [
+        ([*SLOT[:2], SLOT[3], BORE], "open at"),
+        ([BORE, "0 REGION 8 0"], "REGION"),
+        ([BORE, line(0, 0, 1, 1) + " 31 5"], "height"),
+    ],
 )
 def test_a_dxf_that_would_lose_something_is_refused(tmp_path, entities, words):
     with pytest.raises(ff.FemFlowError, match=words):

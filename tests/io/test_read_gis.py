@@ -153,7 +153,12 @@ RING = [[0, 0], [0, 1], [1, 1], [1, 0], [0, 0]]
     "document",
     [
         {"type": "Topology", "objects": {"a": {"type": "Polygon", "arcs": [[0]]}}, "arcs": [RING]},
-        {"geometryType": "esriGeometryPolygon", "spatialReference": {"wkid": 4326}, "fields": [], "features": [{"attributes": {}, "geometry": {"rings": [RING]}}]},
+        {
+            "geometryType": "esriGeometryPolygon",
+            "spatialReference": {"wkid": 4326},
+            "fields": [],
+            "features": [{"attributes": {}, "geometry": {"rings": [RING]}}],
+        },
         {"type": "Polygon", "coordinates": [[[*RING[0], 7], *([*point, 7, 1] for point in RING[1:])]]},
     ],
 )
@@ -163,7 +168,9 @@ def test_other_kinds_of_json(tmp_path, document):
 
 
 def test_a_wkt_collection_may_take_several_lines(tmp_path):
-    (tmp_path / "a.wkt").write_text(f"GEOMETRYCOLLECTION (\n  {FIELDS['West']},\n  {FIELDS['Far']}\n)\n{FIELDS['Côte']}")
+    (tmp_path / "a.wkt").write_text(
+        f"GEOMETRYCOLLECTION (\n  {FIELDS['West']},\n  {FIELDS['Far']}\n)\n{FIELDS['Côte']}"
+    )
     assert [feature.domain().volume for feature in read_features(tmp_path / "a.wkt")] == pytest.approx([5, 2])
 
 

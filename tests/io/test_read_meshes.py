@@ -121,6 +121,7 @@ def test_a_damaged_file_is_refused_in_silence(tmp_path, capfd, suffix):
         "{call}",
         "If (1) NonBlocking{call} EndIf",
         's = "//"; {call}',
+        "If (0) s = ' EndIf SystemCall \"touch {mark}\"; //';",
         'Include "inner.geo";',
         'Merge "inner.msh";',
         'name = "inner.geo"; Include name;',
@@ -257,7 +258,12 @@ def test_what_meshio_would_drop_or_follow_is_refused(tmp_path, monkeypatch, suff
 
 
 def test_a_vtu_with_appended_data_as_paraview_saves_it(tmp_path):
-    arrays = {"Float64": TETRAHEDRA.points.ravel(), "Int64": TETRAHEDRA.cells[0].data, "Int32": [4, 8], "UInt8": [10, 10]}
+    arrays = {
+        "Float64": TETRAHEDRA.points.ravel(),
+        "Int64": TETRAHEDRA.cells[0].data,
+        "Int32": [4, 8],
+        "UInt8": [10, 10],
+    }
     tags, data = [], b""
     for name, (kind, values) in zip(["Points", "connectivity", "offsets", "types"], arrays.items(), strict=True):
         width = 'NumberOfComponents="3"' * (name == "Points")

@@ -33,10 +33,18 @@ CURVED = {
     "gmsh's own solid": (DISC + "Extrude{0, 0, 0.5}{Surface{1};}", 2 * np.pi),
     "a far point": (CAD + "Disk(1) = {0, 0, 0, 1}; Point(50) = {0, 5000, 0};", np.pi),
     "scattered discs": (CAD + "Disk(1) = {0, 0, 0, 1}; Disk(2) = {3000, 0, 0, 1};", 2 * np.pi),
-    "a thin ring": (CAD + "Disk(1) = {0, 0, 0, 1}; Disk(2) = {0, 0, 0, 0.998}; BooleanDifference{Surface{1}; Delete;}{Surface{2}; Delete;}", 0.003996 * np.pi),
+    "a thin ring": (
+        CAD
+        + "Disk(1) = {0, 0, 0, 1}; Disk(2) = {0, 0, 0, 0.998}; BooleanDifference{Surface{1}; Delete;}{Surface{2}; Delete;}",
+        0.003996 * np.pi,
+    ),
     "a wire": (CAD + "Cylinder(1) = {0, 0, 0, 300, 400, 0, 0.5};", 125 * np.pi),
     "scattered pins": (CAD + "Cylinder(1) = {0, 0, 0, 0, 0, 1, 1}; Cylinder(2) = {2000, 0, 0, 0, 0, 1, 1};", 2 * np.pi),
-    "a foil": (CAD + "Cylinder(1) = {0, 0, 0, 0, 0, 9, 5}; Cylinder(2) = {0, 0, 0, 0, 0, 9, 4.95}; Rotate{{0, 0, 1}, {0, 0, 0}, 0.3}{Volume{2};} BooleanDifference{Volume{1}; Delete;}{Volume{2}; Delete;}", 9 * 0.4975 * np.pi),
+    "a foil": (
+        CAD
+        + "Cylinder(1) = {0, 0, 0, 0, 0, 9, 5}; Cylinder(2) = {0, 0, 0, 0, 0, 9, 4.95}; Rotate{{0, 0, 1}, {0, 0, 0}, 0.3}{Volume{2};} BooleanDifference{Volume{1}; Delete;}{Volume{2}; Delete;}",
+        9 * 0.4975 * np.pi,
+    ),
 }
 
 
@@ -48,7 +56,10 @@ def test_a_curved_model_has_its_volume_and_reports_the_error(tmp_path, text, vol
     assert [f"{100 * domain.volume_error:+.2g}%" in repair for repair in domain.repairs] == [True]
 
 
-@pytest.mark.parametrize(("text", "dim", "volume", "tolerance"), [(DISC, 2, 4 * np.pi, 1e-5), (CAD + "Sphere(1) = {0, 0, 0, 2};", 3, 32 * np.pi / 3, 1e-2)])
+@pytest.mark.parametrize(
+    ("text", "dim", "volume", "tolerance"),
+    [(DISC, 2, 4 * np.pi, 1e-5), (CAD + "Sphere(1) = {0, 0, 0, 2};", 3, 32 * np.pi / 3, 1e-2)],
+)
 def test_a_tolerance_is_met_and_the_true_boundary_is_inside(tmp_path, text, dim, volume, tolerance):
     domain = script(tmp_path, text, tolerance=tolerance)
     assert tolerance / 10 < 1 - domain.volume / volume < tolerance
@@ -74,14 +85,26 @@ PROGRAMS = {
     "exit": (SQUARE + "Exit;\n" + MORE, 4),
     "exit before a macro": (SQUARE + "If (1) Exit; EndIf\nMacro M\nReturn\n" + MORE, 4),
     "exit not reached": (SQUARE + "If (0) Exit; EndIf\n" + MORE, 5),
-    "exit from a loop": (CAD + "For k In {1:5}\nIf (k == 3) Exit; EndIf\nRectangle(k) = {2 * k, 0, 0, 1, 1};\nEndFor\n", 2),
+    "exit from a loop": (
+        CAD + "For k In {1:5}\nIf (k == 3) Exit; EndIf\nRectangle(k) = {2 * k, 0, 0, 1, 1};\nEndFor\n",
+        2,
+    ),
     "exit in an included script": (SQUARE + 'Include "exit.geo";\n' + MORE, 4),
     "a file that exists": (CAD + 'If (FileExists("loop.geo")) Include "loop.geo"; EndIf\n', 3),
     "one that does not": (SQUARE + 'If (FileExists("none.geo")) Include "none.geo"; EndIf\n', 4),
-    "overlapping groups": (SQUARE + "Rectangle(2) = {1, 1, 0, 2, 2}; Physical Surface(1) = {1, 2}; Physical Surface(2) = {2};", 7),
-    "overlapping solids": (CAD + "Box(1) = {0, 0, 0, 2, 2, 2}; Box(2) = {1, 1, 1, 2, 2, 2}; Physical Volume(1) = {1, 2};", 15),
-    "nested solids": (CAD + "Box(1) = {0, 0, 0, 4, 4, 4}; Box(2) = {1, 1, 1, 1, 1, 1}; Physical Volume(1) = {1, 2};", 64),
-    "nested in gmsh's own kernel": (CUBE + "at = 0; side = 4; Call Cube; at = 1; side = 1; Call Cube;\n", 64),
+    "overlapping groups": (
+        SQUARE + "Rectangle(2) = {1, 1, 0, 2, 2}; Physical Surface(1) = {1, 2}; Physical Surface(2) = {2};",
+        7,
+    ),
+    "overlapping solids": (
+        CAD + "Box(1) = {0, 0, 0, 2, 2, 2}; Box(2) = {1, 1, 1, 2, 2, 2}; Physical Volume(1) = {1, 2};",
+        15,
+    ),
+    "nested solids": (
+        CAD + "Box(1) = {0, 0, 0, 4, 4, 4}; Box(2) = {1, 1, 1, 1, 1, 1}; Physical Volume(1) = {1, 2};",
+        64,
+    ),
+    "nested in gmsh's own kernel": (CUBE + "at = 0; side = 4;\nCall Cube;\nat = 1; side = 1;\nCall Cube;\n", 64),
 }
 
 
@@ -101,7 +124,9 @@ def test_a_missing_include_is_named(tmp_path):
 
 def test_one_files_unit_does_not_reach_the_next(tmp_path):
     write = "import gmsh; gmsh.initialize(); c = gmsh.model.occ; c.addBox(0, 0, 0, 10, 10, 10); c.synchronize()"
-    subprocess.run([sys.executable, "-c", f"{write}; gmsh.write('a.step')"], cwd=tmp_path, check=True, capture_output=True)
+    subprocess.run(
+        [sys.executable, "-c", f"{write}; gmsh.write('a.step')"], cwd=tmp_path, check=True, capture_output=True
+    )
     assert script(tmp_path, CAD + 'Geometry.OCCTargetUnit = "CM"; Merge "a.step";').volume == pytest.approx(1)
     domain = ff.read_domain(tmp_path / "a.step")
     assert (domain.volume, domain.unit) == (pytest.approx(1000), "mm")

@@ -145,7 +145,10 @@ def test_a_table_may_hold_several_rings_or_features(tmp_path, text, areas):
 
 @pytest.mark.parametrize(
     ("text", "words"),
-    [("Breite,Länge\n0,0\n0,2\n1,2\n", "degrees or flat"), (rows([(1, 1), (0, 1), (0, 0), (1, 0)]) + "\n" + rows([(5, 0), (6, 0), (6, 1), (5, 1)]), "one ring, or 2")],
+    [
+        ("Breite,Länge\n0,0\n0,2\n1,2\n", "degrees or flat"),
+        (rows([(1, 1), (0, 1), (0, 0), (1, 0)]) + "\n" + rows([(5, 0), (6, 0), (6, 1), (5, 1)]), "one ring, or 2"),
+    ],
 )
 def test_an_ambiguous_shape_is_refused_by_name(tmp_path, text, words):
     with pytest.raises(FileError, match=words):

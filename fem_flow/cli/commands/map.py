@@ -32,10 +32,10 @@ COLUMNS = ["feature", "name", "part", "file", "volume", "cells", "lipschitz", "e
 @click.option("--part", type=click.IntRange(0), help="One connected part of the shape; 0 is the largest.")
 @click.option(
     "--method",
-    type=click.Choice(["elastic", "potential"]),
+    type=click.Choice(["elastic", "potential", "source"]),
     default="elastic",
     show_default=True,
-    help="The continuous map of least stretch, or the potential flow.",
+    help="The continuous map of least stretch, the potential flow, or a flow from a source, which needs no search.",
 )
 @click.option("--reference", type=click.Choice(["ball", "box"]), default="ball", show_default=True)
 @options.cells_option
@@ -45,8 +45,8 @@ COLUMNS = ["feature", "name", "part", "file", "volume", "cells", "lipschitz", "e
 @options.quiet_option
 def map_(shape: Path, output: Path, method: str, reference: str, cells: int | None, each: bool, **rest: Any) -> None:
     """Build a map from a ball or a box onto SHAPE, and save it."""
-    if method == "potential" and reference == "box":
-        raise click.UsageError("The potential flow starts from a ball. Use --method elastic for a box.")
+    if method != "elastic" and reference == "box":
+        raise click.UsageError("A flow starts from a ball. Use --method elastic for a box.")
     recipe = Recipe(method, reference, cells)
     if each:
         refuse(["part", "mesh", "picture"], "is for one map, and does not go with --each")
@@ -64,9 +64,12 @@ class Recipe:
 
     def build(self, domain: Domain, cells: int | None) -> ElasticMap | PotentialMap:
         import fem_flow as ff
+        from fem_flow.maps.density.source import source_map
 
         if self.method == "potential":
             return ff.potential_map(domain, cells)
+        if self.method == "source":
+            return source_map(domain, cells)
         return ff.elastic_map(domain, cells, self.reference)
 
     def __call__(self, number: int, domain: Domain) -> list[PartResult]:

@@ -35,6 +35,13 @@ def system_of(crs: str) -> pyproj.CRS:
     return _parsed(crs)
 
 
+def differ(first: str | None, second: str | None) -> bool:
+    """Whether both are known, and not one system under two texts."""
+    if first is None or second is None or first == second:
+        return False
+    return not system_of(first).equals(system_of(second), ignore_axis_order=True)
+
+
 def lon_lat_on(ellipsoid: Ellipsoid) -> str:
     return LON_LAT if ellipsoid == WGS84 else f"+proj=longlat +a={ellipsoid.radius!r} +f={ellipsoid.flattening!r}"
 
@@ -61,7 +68,7 @@ def unit_of(crs: str) -> str:
 
 def converted(points: Floats, source: str | None, target: str | None) -> Floats:
     """Plane points of one system in another. They stand as they are if either is unknown."""
-    if source is None or target is None or source == target:
+    if not (source and target and differ(source, target)):
         return points
     result = np.column_stack(_transformer(source, target).transform(*points.T))
     if len(lost := np.flatnonzero(~np.isfinite(result).all(axis=1))):

@@ -16,7 +16,7 @@ from fem_flow.geometry.domain.data import DomainData
 from fem_flow.geometry.domain.domain import Domain
 from fem_flow.geometry.domain.foreign_meshes import CellBlocks
 from fem_flow.geometry.domain.from_shape import data_of
-from fem_flow.geometry.globe.systems import converted, is_lon_lat
+from fem_flow.geometry.globe.systems import converted, differ, is_lon_lat
 
 REPROJECTED_STEPS = 1000  # an edge is cut to this share of the outline's length, since it curves in another system
 
@@ -111,7 +111,8 @@ def in_one_system(features: list[Feature]) -> list[Feature]:
     systems, target = {feature.crs for feature in features}, features[0].crs
     if len(systems) > 1 and None in systems:
         raise InputError("Some of the features have a coordinate system, and others have none. Select one layer.")
-    return [feature if feature.crs == target else _reprojected(feature, target) for feature in features]
+    foreign = {crs for crs in systems if differ(crs, target)}
+    return [_reprojected(feature, target) if feature.crs in foreign else feature for feature in features]
 
 
 def _reprojected(feature: Feature, target: str | None) -> Feature:

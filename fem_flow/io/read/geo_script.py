@@ -13,6 +13,8 @@ CAD_SUFFIXES = {".step", ".stp", ".brep", ".iges", ".igs"}
 DEEPEST_INCLUDE = 16
 LONGEST_STRING = 250  # gmsh cuts a much longer one short, and reads the rest as code
 LONGEST_NAME = 60
+# gmsh runs the rest of an Include's line before the file, so a line ends there. The next end of line makes up for it.
+BORROWED_LINE = "\0"
 EXITED = "fem_flow_has_met_exit"
 
 # Words that run programs or write files.
@@ -20,7 +22,9 @@ REFUSED = {"SystemCall", "NonBlockingSystemCall", "System", "OnelabRun", "Extern
 REFUSED |= {"LogFileName", "ErrorFileName", "Python"}
 # Statements that only write or wait. They have no bearing on the shape, and are left out.
 SKIPPED = {"Save", "Print", "Printf", "CreateDir", "Sleep", "Mesh", "RefineMesh", "SendToServer"}
+BLOCK_ENDS = {"Return", "EndIf", "ElseIf", "Else", "EndFor"}
 READERS = {"Include", "Merge", "MergeWithBoundingBox"}
+DEEDS = REFUSED | SKIPPED | READERS | {"ShapeFromFile"}
 
 _TOKEN = re.compile(r"""//[^\n]*|/\*.*?(?:\*/|\Z)|"[^"]*"?|'[^']*'?|[A-Za-z_][A-Za-z0-9_]*|\s+|.""", re.DOTALL)
 
@@ -36,6 +40,7 @@ def write_safe_script(file: Path, folder: Path, depth: int = 0) -> Path:
     if depth > DEEPEST_INCLUDE:
         raise FileError(f"{file.name} includes itself.")
     text = "".join(_safe_statement(tokens, file, folder, depth) for tokens in _statements(file))
+    text = re.sub(f"{BORROWED_LINE}( *\n)?", "", text)
     copy = folder / f"{len(list(folder.iterdir()))}-{_plain(file.stem)}.geo"
     copy.write_text(f"{text}\nIf (0) Return EndIf\n", encoding="utf-8")  # where `_leave` comes down
     return copy
@@ -44,7 +49,13 @@ def write_safe_script(file: Path, folder: Path, depth: int = 0) -> Path:
 def _statements(file: Path) -> Iterator[list[str]]:
     """The tokens up to each semicolon, with comments turned to white space."""
     tokens, line = [], 1
-    for token in _TOKEN.findall(text_of(file)):
+    script = _TOKEN.findall(text_of(file).replace(BORROWED_LINE, " "))
+    # gmsh skips a block by searching the text for its end. If it finds that in a string, strings may run as code.
+    quoted = "".join(token for token in script if token[0] in "\"'")
+    ends, deeds = ([word for word in sorted(words) if word in quoted] for words in (BLOCK_ENDS, DEEDS))
+    if ends and deeds:
+        raise FileError(f"{file.name}: strings with {ends[0]} and {deeds[0]} in them can run programs. Reword one.")
+    for token in script:
         if token in REFUSED:
             raise FileError(f"{file.name}, line {line}: {token} can run programs or write files. Remove it.")
         if token[0] in "\"'" and (len(token) > LONGEST_STRING or not re.fullmatch(r"(.)[^\n\0]*\1", token)):
@@ -83,7 +94,7 @@ def _safe_statement(tokens: list[str], file: Path, folder: Path, depth: int) -> 
             return f'{before}Error("{_plain(source.name)} does not exist");'
         if source.suffix.lower() in CAD_SUFFIXES | {".stl"} or is_gmsh_mesh(source):
             return f'{before}Merge "{_copied(source, folder)}";'
-        return f'{before}Include "{write_safe_script(source, folder, depth + 1).name}"; {_leave()}'
+        return f'{before}Include "{write_safe_script(source, folder, depth + 1).name}";\n{_leave()}{BORROWED_LINE}'
     return "".join(tokens)
 
 

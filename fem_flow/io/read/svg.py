@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import io
 from pathlib import Path
 from typing import TYPE_CHECKING
+from xml.etree import ElementTree
 
 import numpy as np
 import shapely
@@ -18,6 +20,7 @@ if TYPE_CHECKING:
 
 TURN_STEP = np.radians(1.5)  # between chords, at which a disc lacks 0.01% of its area
 PAPER = 0.95  # a fill that is this light is the background's colour, and rubs out what is under it
+TEMPLATES = "marker", "mask", "symbol"
 EFFECTS = "clip-path", "mask"
 
 
@@ -25,7 +28,7 @@ def read_svg(file: Path, planar: bool) -> list[Feature]:
     """In the units of the view box, and upright: y is measured up from its lower edge."""
     import svgelements as svg
 
-    document = svg.SVG.parse(str(file), on_error="raise")
+    document = svg.SVG.parse(_with_templates_as_definitions(file), on_error="raise")
     if not isinstance(document, svg.SVG):
         raise FileError("It has no <svg> element.")
     view = document.viewbox
@@ -56,6 +59,22 @@ def read_svg(file: Path, planar: bool) -> list[Feature]:
     if not lines:
         raise FileError("It has no dark fill and no outline. Give the shape a colour other than white.")
     return [Feature(file.stem, shapely.MultiLineString(lines), is_line_work=True)]
+
+
+def _with_templates_as_definitions(file: Path) -> io.BytesIO:
+    """svgelements would draw a marker or a symbol where it is defined."""
+    root = ElementTree.parse(file).getroot()
+    for element in list(root.iter()):
+        space, _, tag = element.tag.rpartition("}")
+        if tag == "symbol" and "viewBox" in element.attrib:
+            raise FileError("It has a symbol with a scale of its own. Unlink or expand the symbols.")
+        if tag in TEMPLATES:
+            group = ElementTree.Element(f"{space}}}g" if space else "g", element.attrib)
+            group.extend(element)
+            element.clear()
+            element.tag = group.tag[:-1] + "defs"
+            element.append(group)
+    return io.BytesIO(ElementTree.tostring(root))
 
 
 def _is_drawn(element: svg.SVGElement) -> bool:

@@ -9,6 +9,7 @@ import gmsh
 import numpy as np
 
 from fem_flow.core.arguments import MAX_CELLS
+from fem_flow.core.arrays import Ints
 from fem_flow.core.errors import LimitError
 from fem_flow.geometry.meshing.gmsh_jobs.files import blocks_on
 from fem_flow.geometry.meshing.gmsh_jobs.session import node_points, session, set_options
@@ -49,7 +50,10 @@ def cut_model(file: str, sag: float, obey_script: bool) -> Cut:
         as_scripted = obey_script and gmsh.option.getNumber("Mesh.MeshSizeFromCurvature") != UNSET
         if is_cad and entities[0][0] == 3 and not as_scripted:
             return _tessellated(entities, faces, sag)
-        return _meshed(faces, solid, sides.max(), sag, as_scripted)
+        _mesh(solid, sides.max(), sag, as_scripted)
+        if entities[0][0] == 3 and not is_cad:
+            faces = gmsh.model.getBoundary(_outermost(entities), oriented=False)
+        return Cut(node_points(), blocks_on(faces), as_scripted=as_scripted)
 
 
 def _joined(entities: Entities, seam: float) -> Entities:
@@ -81,7 +85,7 @@ def _is_curved(face: tuple[int, int]) -> bool:
     return gmsh.model.getType(*face) != "Plane"
 
 
-def _meshed(faces: Entities, solid: bool, extent: float, sag: float, as_scripted: bool) -> Cut:
+def _mesh(solid: bool, extent: float, sag: float, as_scripted: bool) -> None:
     if not as_scripted:
         set_options(MeshSizeFromCurvature=EDGES_PER_TURN[solid] / np.sqrt(sag))
         if solid and (EDGES_PER_TURN[solid] ** 2 / sag > MAX_CELLS):  # about the facets of a sphere
@@ -93,4 +97,23 @@ def _meshed(faces: Entities, solid: bool, extent: float, sag: float, as_scripted
     set_options(ElementOrder=2, SecondOrderLinear=0, HighOrderOptimize=0)
     gmsh.model.mesh.generate(2)
     gmsh.model.mesh.renumberNodes()
-    return Cut(node_points(), blocks_on(faces), as_scripted=as_scripted)
+
+
+def _triangles_round(volume: tuple[int, int]) -> Ints:
+    blocks = blocks_on(gmsh.model.getBoundary([volume], oriented=False))
+    halves = {"triangle": [[0, 1, 2]], "quad": [[0, 1, 2], [0, 2, 3]]}
+    return np.concatenate([cells[:, halves[name.rstrip("0123456789")]].reshape(-1, 3) for name, cells in blocks])
+
+
+def _outermost(volumes: Entities) -> Entities:
+    """Without those inside another that has no cavity for them, of which their surfaces would make one."""
+    points = node_points()
+    skins = list(map(_triangles_round, volumes))
+    boxes = np.array([gmsh.model.getBoundingBox(*volume) for volume in volumes])
+    within = (boxes[:, None, :3] > boxes[:, :3]).all(axis=2) & (boxes[:, None, 3:] < boxes[:, 3:]).all(axis=2)
+    for inner, outer in np.argwhere(within):
+        from fem_flow.geometry.boundary.membership import Region  # few models need numba
+
+        apart = not np.isin(skins[inner], skins[outer]).any()
+        within[inner, outer] = apart and Region(points, skins[outer]).contains(points[skins[inner][:, 0]]).all()
+    return [volume for volume, hosts in zip(volumes, within, strict=True) if not hosts.any()]
