@@ -47,7 +47,7 @@ def read_density(file: PathLike, body: Body) -> ImageDensity:
     with _opened(file) as raster:
         source, target = _system(raster), crs_of(body)
         grid = np.stack(np.meshgrid(*np.linspace(*body.bounds, PROBES).T), axis=2)
-        pixels = np.stack(~raster.transform * converted(grid.reshape(-1, 2), target, source).T, axis=1)
+        pixels = np.stack(~raster.transform @ tuple(converted(grid.reshape(-1, 2), target, source).T), axis=1)
         first = np.floor(pixels.min(axis=0) - 1).clip(0, (raster.width, raster.height)).astype(int)
         last = np.ceil(pixels.max(axis=0) + 1).clip(0, (raster.width, raster.height)).astype(int)
         values, place = _weights(raster, first, last)
@@ -57,14 +57,14 @@ def read_density(file: PathLike, body: Body) -> ImageDensity:
             steps = np.diff(pixels.reshape(grid.shape), axis=1), np.diff(pixels.reshape(grid.shape), axis=0)
             sides = np.array([(PROBES - 1) * np.median(np.linalg.norm(step, axis=2)) for step in steps])
             return ImageDensity(_warped(values, place, source, target, body.bounds, sides), body.bounds)
-    return ImageDensity(values, np.array([place * (0, len(values)), place * (values.shape[1], 0)]))
+    return ImageDensity(values, np.array([place @ (0, len(values)), place @ (values.shape[1], 0)]))
 
 
 def raster_footprint(file: PathLike) -> Domain:
     """The rectangle that a raster covers."""
     with _opened(file) as raster:
         corners = np.array([[0, 1, 1, 0], [0, 0, 1, 1]]) * [[raster.width], [raster.height]]
-        outline = shapely.Polygon(np.stack(raster.transform * corners, axis=1))
+        outline = shapely.Polygon(np.stack(raster.transform @ tuple(corners), axis=1))
         return Domain(outline.segmentize(outline.length / PROBES), crs=_system(raster))
 
 
@@ -117,7 +117,7 @@ def _weights(raster: DatasetReader, first: np.ndarray, last: np.ndarray) -> tupl
         raise FileError(
             f"It has the weight {stored.min():g}, or an infinite one. If that marks gaps, set it as nodata."
         )
-    return values, raster.transform * raster.transform.translation(*first)
+    return values, raster.transform @ raster.transform.translation(*first)
 
 
 def _warped(
@@ -133,7 +133,7 @@ def _warped(
     return warp.reproject(
         np.pad(values, 1),
         np.zeros((height, width)),
-        src_transform=place * place.translation(-1, -1),
+        src_transform=place @ place.translation(-1, -1),
         dst_transform=transform.from_bounds(*box.ravel(), width, height),
         src_crs=systems[0],
         dst_crs=systems[1],

@@ -133,7 +133,8 @@ FIELD = box(10, 50, 10.2, 50.1)
 
 
 def layer(file, shapes, crs, **options):
-    pyogrio.raw.write(file, shapely.to_wkb(shapes), [], [], geometry_type="Polygon", crs=crs, **options)
+    numbers = [np.arange(len(shapes), dtype=np.int32)]
+    pyogrio.raw.write(file, shapely.to_wkb(shapes), numbers, ["n"], geometry_type="Polygon", crs=crs, **options)
     return file
 
 
@@ -200,9 +201,9 @@ def test_a_truncated_file_loses_no_feature_in_silence(tmp_path, suffix):
 @pytest.mark.parametrize("name", ["a.shp", "a.gpkg", "a.kml", "a.gml"])
 def test_no_file_leads_gdal_to_another(tmp_path, name):
     other = geojson(tmp_path, FIELDS)
-    pointer = f'<OGRVRTDataSource><OGRVRTLayer name="fields"><SrcDataSource>{other}</SrcDataSource></OGRVRTLayer></OGRVRTDataSource>'
+    pointer = f'<OGRVRTLayer name="fields"><SrcDataSource>{other}</SrcDataSource></OGRVRTLayer>'
     with zipfile.ZipFile(tmp_path / "a.zip", "w") as archive:
-        archive.writestr(name, pointer)
+        archive.writestr(name, f"<OGRVRTDataSource>{pointer}</OGRVRTDataSource>")
     with pytest.raises(FileError, match="suffix says"):
         ff.read_domain(tmp_path / "a.zip")
 

@@ -34,15 +34,15 @@ CURVED = {
     "a far point": (CAD + "Disk(1) = {0, 0, 0, 1}; Point(50) = {0, 5000, 0};", np.pi),
     "scattered discs": (CAD + "Disk(1) = {0, 0, 0, 1}; Disk(2) = {3000, 0, 0, 1};", 2 * np.pi),
     "a thin ring": (
-        CAD
-        + "Disk(1) = {0, 0, 0, 1}; Disk(2) = {0, 0, 0, 0.998}; BooleanDifference{Surface{1}; Delete;}{Surface{2}; Delete;}",
+        CAD + "Disk(1) = {0, 0, 0, 1}; Disk(2) = {0, 0, 0, 0.998};"
+        "BooleanDifference{Surface{1}; Delete;}{Surface{2}; Delete;}",
         0.003996 * np.pi,
     ),
     "a wire": (CAD + "Cylinder(1) = {0, 0, 0, 300, 400, 0, 0.5};", 125 * np.pi),
     "scattered pins": (CAD + "Cylinder(1) = {0, 0, 0, 0, 0, 1, 1}; Cylinder(2) = {2000, 0, 0, 0, 0, 1, 1};", 2 * np.pi),
     "a foil": (
-        CAD
-        + "Cylinder(1) = {0, 0, 0, 0, 0, 9, 5}; Cylinder(2) = {0, 0, 0, 0, 0, 9, 4.95}; Rotate{{0, 0, 1}, {0, 0, 0}, 0.3}{Volume{2};} BooleanDifference{Volume{1}; Delete;}{Volume{2}; Delete;}",
+        CAD + "Cylinder(1) = {0, 0, 0, 0, 0, 9, 5}; Cylinder(2) = {0, 0, 0, 0, 0, 9, 4.95};"
+        "Rotate{{0, 0, 1}, {0, 0, 0}, 0.3}{Volume{2};} BooleanDifference{Volume{1}; Delete;}{Volume{2}; Delete;}",
         9 * 0.4975 * np.pi,
     ),
 }
@@ -150,5 +150,5 @@ def test_the_loss_of_curved_solid_cells_is_reported(kind):
 
 def test_a_solids_repr_names_its_handles_and_cavities(tmp_path):
     cuts = "Box(2) = {1, 1, -1, 1, 1, 9}; Box(3) = {3, 3, 1, 1, 1, 1}; Box(4) = {3, 1, 1, 1, 1, 1};"
-    text = f"{CAD} Box(1) = {{0, 0, 0, 5, 5, 3}}; {cuts} BooleanDifference{{Volume{{1}}; Delete;}}{{Volume{{2:4}}; Delete;}}"
+    text = CAD + "Box(1) = {0, 0, 0, 5, 5, 3};" + cuts + "BooleanDifference{Volume{1}; Delete;}{Volume{2:4}; Delete;}"
     assert "handles=1, cavities=2" in repr(script(tmp_path, text))

@@ -17,8 +17,7 @@ from fem_flow.core.errors import FemFlowError
 if TYPE_CHECKING:
     from fem_flow.geometry.bodies.protocol import Body
     from fem_flow.geometry.domain.domain import Domain
-    from fem_flow.maps.elastic.map import ElasticMap
-    from fem_flow.maps.flows.potential import PotentialMap
+    from fem_flow.maps.chain import ChainMap
 
     PartResult = tuple[bytes, list[float | None]] | str
 
@@ -62,7 +61,7 @@ class Recipe:
     reference: str
     cells: int | None
 
-    def build(self, domain: Domain, cells: int | None) -> ElasticMap | PotentialMap:
+    def build(self, domain: Domain, cells: int | None) -> ChainMap:
         import fem_flow as ff
         from fem_flow.maps.density.source import source_map
 
@@ -100,6 +99,7 @@ def _map_one(recipe: Recipe, shape: Path, output: Path, choices: dict[str, Any])
         from fem_flow.cli.inputs import read_shape
         from fem_flow.cli.outputs import check_outputs
         from fem_flow.core.files import atomic_paths
+        from fem_flow.maps.flows.potential import PotentialMap
 
         check_outputs(None, picture, 2)
         with atomic_paths(output, mesh, picture, inputs=[shape]) as drafts:
@@ -110,12 +110,14 @@ def _map_one(recipe: Recipe, shape: Path, output: Path, choices: dict[str, Any])
                     "Add --part 0 for the largest, or --each to map them all into a folder."
                 )
             g = recipe.build(domain, recipe.cells)
-            facts = report.map_facts(g) | (report.lipschitz_facts(g) if g.lipschitz else report.path_facts(g.path))
+            facts = report.map_facts(g) | (report.lipschitz_facts(g) if g.lipschitz else {})
+            if isinstance(g, PotentialMap):
+                facts |= report.path_facts(g.path)
             _write(g, *drafts)
     click.echo(report.summary(report.domain_facts(domain), [facts], [_reference_line(g.reference)]))
 
 
-def _write(g: ElasticMap | PotentialMap, output: Path, mesh: Path | None, picture: Path | None) -> None:
+def _write(g: ChainMap, output: Path, mesh: Path | None, picture: Path | None) -> None:
     g.save(output)
     if mesh:
         from fem_flow.io.write.paraview import write_map_mesh
