@@ -138,7 +138,7 @@ def layer(file, shapes, crs, **options):
     return file
 
 
-@pytest.mark.parametrize("suffix", [".fgb", ".gml", ".kml", ".kmz", ".mif", ".gdb", ".geojsonl"])
+@pytest.mark.parametrize("suffix", [".fgb", ".gml", ".kml", ".kmz", ".gdb", ".geojsonl"])
 def test_each_allowed_format_gives_the_ground_and_writes_nothing(tmp_path, suffix):
     driver = {".geojsonl": "GeoJSONSeq"}.get(suffix) or DRIVERS[suffix]
     file = layer(tmp_path / f"a{suffix}", [FIELD], "EPSG:4326", driver=driver)
@@ -188,7 +188,7 @@ def test_layers_in_different_systems_are_converted(tmp_path):
         ff.read_domain(file)
 
 
-@pytest.mark.parametrize("suffix", [".shp", ".shx", ".dbf", ".fgb", ".gpkg", ".kml", ".gml", ".mif"])
+@pytest.mark.parametrize("suffix", [".shp", ".shx", ".dbf", ".fgb", ".gpkg", ".kml", ".gml"])
 def test_a_truncated_file_loses_no_feature_in_silence(tmp_path, suffix):
     file = tmp_path / f"a{suffix if suffix in DRIVERS else '.shp'}"
     layer(file, [box(k, 0, k + 0.5, 1) for k in range(40)], "EPSG:4326", driver=DRIVERS[file.suffix])

@@ -23,7 +23,6 @@ DRIVERS = {
     ".gml": "GML",
     ".kml": "LIBKML",
     ".kmz": "LIBKML",
-    ".mif": "MapInfo File",
 }
 SHAPEFILE_HEAD = 100  # bytes, which give the length of each of its files
 
