@@ -13,9 +13,11 @@ from fem_flow.geometry.boundary.chords import reach
 from fem_flow.geometry.boundary.facet_grid import FacetGrid
 from fem_flow.geometry.boundary.membership import Membership, Region, holds
 
+LANES = 8  # numbers in the widest vector of a processor
+
 
 class Convex(NamedTuple):
-    """The points common to a box, a ball about the origin and some half-spaces. Each may be absent."""
+    """The points common to a box, a ball about the origin and some slabs. Each may be absent."""
 
     axes: Axes
     """Empty above three dimensions, which share one compiled version."""
@@ -25,31 +27,37 @@ class Convex(NamedTuple):
     upper: Floats
     radius: float
     normals: Floats
-    """(dim, faces): a face to a column, so that the processor tests several at once."""
+    """(dim, slabs): a slab to a column, so that the processor tests several at once."""
+    floors: Floats
+    """The least that a point may measure along each normal. It is −∞ for a half-space."""
     offsets: Floats
 
     @classmethod
     def everywhere(cls, dim: int) -> "Convex":
         sides = np.full(dim, -np.inf), np.full(dim, np.inf)
-        return cls(axes(dim if dim <= 3 else 0), dim, False, *sides, np.inf, np.empty((dim, 0)), np.empty(0))
+        return cls(
+            axes(dim if dim <= 3 else 0), dim, False, *sides, np.inf, np.empty((dim, 0)), np.empty(0), np.empty(0)
+        )
 
     @classmethod
     def of_faces(cls, normals: Floats, offsets: Floats) -> "Convex":
-        """Faces that bound a single coordinate become the box, which is far cheaper to test."""
+        """Opposite faces become one slab, and those that bound a single coordinate the box, which is cheaper still."""
         free = cls.everywhere(normals.shape[1])
+        signs = np.sign(normals[np.arange(len(normals)), abs(normals).argmax(axis=1)])
+        normals, slabs = np.unique(normals * signs[:, None] + 0.0, axis=0, return_inverse=True)
+        floors, ceilings = np.full(len(normals), -np.inf), np.full(len(normals), np.inf)
+        np.maximum.at(floors, slabs[signs < 0], -offsets[signs < 0])
+        np.minimum.at(ceilings, slabs[signs > 0], offsets[signs > 0])
         aligned = np.count_nonzero(normals, axis=1) == 1
-        for normal, offset in zip(normals[aligned], offsets[aligned], strict=True):
-            axis = abs(normal).argmax()
-            if normal[axis] > 0:
-                free.upper[axis] = min(free.upper[axis], offset)
-            else:
-                free.lower[axis] = max(free.lower[axis], -offset)
-        # Faces that no point can cross fill the columns up to a multiple of the processor's vector.
+        axis = normals[aligned].argmax(axis=1)
+        np.maximum.at(free.lower, axis, floors[aligned])
+        np.minimum.at(free.upper, axis, ceilings[aligned])
+        # Slabs that no point can leave fill the columns up to a multiple of the processor's vector.
         count = int((~aligned).sum())
-        columns = _aligned_zeros(free.dim, count + -count % 4)
+        columns, spare = _aligned_zeros(free.dim, count + -count % LANES), np.ones(-count % LANES)
         columns[:, :count] = normals[~aligned].T
-        limits = np.concatenate([offsets[~aligned], np.ones(-count % 4)])
-        return free._replace(has_box=bool(aligned.any()), normals=columns, offsets=limits)
+        floors, ceilings = np.append(floors[~aligned], -spare), np.append(ceilings[~aligned], spare)
+        return free._replace(has_box=bool(aligned.any()), normals=columns, floors=floors, offsets=ceilings)
 
 
 class Faceted(NamedTuple):
@@ -117,7 +125,7 @@ def _inside_convex(body: Convex, point: Floats, work: Floats) -> bool:
     if len(body.offsets) and within:
         _project(body, (point,), work)
         for face in range(len(body.offsets)):
-            within &= work[0, face] <= body.offsets[face]
+            within &= (work[0, face] >= body.floors[face]) & (work[0, face] <= body.offsets[face])
     return within
 
 
@@ -140,11 +148,13 @@ def _chord_of_convex(body: Convex, point: Floats, direction: Floats, work: Float
     if len(body.offsets):
         _project(body, (point, direction), work)
         for face in range(len(body.offsets)):
-            work[0, face] = work[1, face] / max(body.offsets[face] - work[0, face], 1e-300)
+            height, rise = work[0, face], work[1, face]
+            up, down = rise / max(body.offsets[face] - height, 1e-300), -rise / max(height - body.floors[face], 1e-300)
+            work[0, face], work[1, face] = max(up, down), -min(up, down)
         # The reciprocals of the crossings sort those behind from those ahead without a branch.
         behind = ahead = 0.0
         for face in range(len(body.offsets)):
-            behind, ahead = max(behind, -work[0, face]), max(ahead, work[0, face])
+            behind, ahead = max(behind, work[1, face]), max(ahead, work[0, face])
         low, high = max(low, -1 / abs(behind)), min(high, 1 / abs(ahead))
     return low, high
 
