@@ -116,8 +116,8 @@ def certify(g: Domain | Map, radius: float | None = None, epsilon: float = 0.01,
         bracket = gap_bracket(domain, radius)
         notes.insert(0, _account(bracket))
     elif "map_gap_bound" in figures:
-        bracket = Bracket(0.0, 0.0, exp(min(0.0, mixing.log_filling(body.dim, log_volume, radius))))
-        notes.insert(0, "The domain is no polygon or solid, so gap_bound is the map's, and the upper bound is crude.")
+        bracket = Bracket(0.0, 0.0, exp(min(0.0, mixing.log_filling(body.dim, log_volume, radius))), "crude")
+        notes.insert(0, "The domain is no polygon or solid, so gap_bound is the map's and the upper bound is crude.")
     else:
         raise InputError(f"Nothing can be proved, as the map's domain is no polygon or solid. {notes[0]}")
     estimate = bracket.estimate if domain else None
@@ -148,9 +148,9 @@ def certify(g: Domain | Map, radius: float | None = None, epsilon: float = 0.01,
 
 
 def _account(bracket: Bracket) -> str:
-    note = f"The bracket is {bracket.route}, in floating point."
+    note = f"The bracket is {bracket.route}. It is computed in floating point."
     if bracket.upper and bracket.width > WIDEST:
-        return f"{note} It is wide, because a grid fine enough for this radius and shape would be too large."
+        return f"{note} It is wide, because a grid fine enough for this radius and shape would be too costly."
     return note
 
 

@@ -23,21 +23,21 @@ LEAST_HOPPING_ACCEPTANCE = 0.005
 def tuned_radius(walk: Walk, steps: int, long_steps: bool) -> float:
     """An inner radius, found in at most `steps` steps.
 
-    A domain of several parts, or any with `long_steps`, first tries the radius with the best gap for uniform draws.
+    A domain of several parts, or any with `long_steps`, takes the radius with the best gap for uniform draws, unless
+    next to no such step is accepted.
     """
-    body = walk.space.body
+    body, long = walk.space.body, None
     if isinstance(body, Domain) and (long_steps or len(body.parts) > 1):
         radius = best_radius(body)
-        if landing_chance(body, radius) >= LEAST_HITS and _passes_filter(walk, radius / body.inner_frame.scale, steps):
-            return radius / body.inner_frame.scale
-    return _farthest_jumping(walk, _scale(walk, max(steps // 120, 1)), steps)
-
-
-def _passes_filter(walk: Walk, radius: float, budget: int) -> bool:
-    if not walk.space.density:
-        return True
-    moves, _ = walk.skip(BallStep(False, radius), steps := budget // 25)
-    return moves >= LEAST_HOPPING_ACCEPTANCE * steps * walk.chains
+        long = radius / body.inner_frame.scale if landing_chance(body, radius) >= LEAST_HITS else None
+    if long and not walk.space.density:
+        return long
+    trial = steps // 8 if long else 0
+    local = _farthest_jumping(walk, _scale(walk, max(steps // 120, 1)), steps - trial)
+    # The trial comes last, for a chain that has yet to climb to the density's bulk accepts long steps too.
+    if long and walk.skip(BallStep(False, long), trial)[0] >= LEAST_HOPPING_ACCEPTANCE * trial * walk.chains:
+        return long
+    return local
 
 
 def _scale(walk: Walk, steps: int) -> float:

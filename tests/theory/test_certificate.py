@@ -36,15 +36,43 @@ def test_the_unit_square_by_hand():
     assert certificate.isoperimetric_constant == pytest.approx(2**0.5)
 
 
-@pytest.mark.parametrize("radius", [0.25, 0.5, 30])
-def test_the_gap_of_a_lattice_walk_lies_above_the_bound_and_near_the_estimate(radius):
+@pytest.mark.parametrize("radius", [0.251, 0.502, 30])
+def test_the_gap_of_a_lattice_walk_lies_in_the_bracket_and_near_the_estimate(radius):
     lattice = (np.mgrid[-20:20, -20:20].reshape(2, -1).T + 0.5) / 20
     lattice = lattice[shapely.contains_xy(ELL, *lattice.T)]
     gap = np.linalg.eigvalsh(laplacian(1.0 * (cdist(lattice, lattice) < radius)))[1] / (pi * (20 * radius) ** 2)
     certificate = ff.certify(ff.elastic_map(ff.Domain(ELL), cells=300), radius)
-    assert certificate.gap_bound <= gap * (1 + 1e-9)
-    assert certificate.gap_estimate == pytest.approx(gap, rel=0.3)
+    assert certificate.map_gap_bound <= certificate.gap_bound <= gap * (1 + 1e-9)
+    assert gap <= 1.05 * certificate.gap_upper_bound <= 2.1 * certificate.gap_bound
+    assert certificate.steps_bound == ceil(log(150) / certificate.gap_bound)
+    assert certificate.gap_estimate == pytest.approx(gap, rel=0.15)
     assert certificate.neumann_bound <= certificate.neumann_eigenvalue
+
+
+def test_a_domain_and_any_map_onto_it_have_the_same_bracket_with_no_theorem():
+    domain = ff.Domain(ELL)
+    bare = ff.certify(domain, 0.5)
+    assert repr(bare).startswith("<Certificate: radius 0.5, gap 0.02")
+    assert "Cholesky" in bare.notes[0]
+    for g, cause in (Identity(domain, lipschitz=None), "no Lipschitz bound"), (Identity(domain), "not convex"):
+        certificate = ff.certify(g, 0.5)
+        assert (certificate.gap_bound, certificate.gap_upper_bound) == (bare.gap_bound, bare.gap_upper_bound)
+        assert certificate.map_gap_bound is bare.map_gap_bound is None
+        assert cause in certificate.notes[1]
+
+
+def test_a_radius_too_small_for_any_grid_falls_to_the_map_and_says_so():
+    certificate = ff.certify(Identity(ff.Domain(shapely.box(0, 0, 1, 1))), 1e-4)
+    assert certificate.gap_bound == certificate.map_gap_bound
+    assert certificate.gap_estimate == pytest.approx(1e-8 * pi**2 / 8, rel=1e-3)
+    assert certificate.gap_estimate < certificate.gap_upper_bound
+    assert "It is wide" in certificate.notes[0]
+
+
+def test_parts_out_of_reach_have_no_gap_and_never_mix():
+    certificate = ff.certify(ff.Domain(ELL | shapely.box(3, 0, 4, 1)), 0.5)
+    assert (certificate.gap_bound, certificate.gap_estimate, certificate.gap_upper_bound) == (0, 0, 0)
+    assert certificate.to_dict()["steps_bound"]["value"] is None
 
 
 def test_steps_do_not_depend_on_the_unit_of_length():

@@ -1,4 +1,4 @@
-"""Every walk faces the same seeded tests of its law."""
+"""Every walk faces the same tests of its law, at a level that a right walk passes with any seed."""
 
 from types import SimpleNamespace
 
@@ -12,11 +12,12 @@ from support.random_shapes import random_polygon
 import fem_flow as ff
 
 each_walk = pytest.mark.parametrize("walk", [ff.ball_walk, ff.hit_and_run])
+LEVEL = 1e-6
 ELL = shapely.box(-1, -1, 1, 1) - shapely.box(0, 0, 1, 1)
 
 
 def follows(values, law):
-    return stats.kstest(values.ravel(), law.cdf).pvalue > 1e-3
+    return stats.kstest(values.ravel(), law.cdf).pvalue > LEVEL
 
 
 def fills(shape, draws):
@@ -24,7 +25,7 @@ def fills(shape, draws):
     xs, ys = np.linspace(x0, x1, 6), np.linspace(y0, y1, 6)
     shares = shapely.area(shapely.box(xs[:-1, None], ys[:-1], xs[1:, None], ys[1:]) & shape) / shape.area
     counts = np.histogram2d(*points.T, (xs, ys))[0]
-    return (abs(counts - len(points) * shares) <= 4.5 * np.sqrt(len(points) * shares + 1)).all()
+    return (abs(counts - len(points) * shares) <= 5.5 * np.sqrt(len(points) * shares + 1)).all()
 
 
 @each_walk
@@ -45,6 +46,13 @@ def test_polygons_are_filled_evenly(walk, shape):
     assert chains.converged
 
 
+def test_these_tests_catch_a_walk_that_drops_its_rejections():
+    draws = ff.ball_walk(ff.Domain(ELL), 400_000, 1, radius=0.6, rng=0).draws[0]
+    biased = draws[1:][np.diff(draws, axis=0).any(axis=1)][::35]
+    assert not fills(ELL, biased)
+    assert not follows(biased[biased[:, 1] < 0, 0], stats.uniform(-1, 2))
+
+
 @each_walk
 @pytest.mark.parametrize("seed", range(16))
 def test_no_walk_leaves_an_awkward_polygon(walk, seed):
@@ -61,7 +69,7 @@ def test_a_solid_with_a_cavity_and_a_second_body(walk):
     shells[1].invert()
     points = walk(ff.Domain(trimesh.util.concatenate(shells)), 1000, thin=200, rng=0).draws.reshape(-1, 3)
     apart = points[:, 0] > 3.2
-    assert stats.binomtest(apart.sum(), len(points), 1.5**3 / (19 + 1.5**3)).pvalue > 1e-3
+    assert stats.binomtest(apart.sum(), len(points), 1.5**3 / (19 + 1.5**3)).pvalue > LEVEL
     assert follows(abs(points[~apart] - 1.5).max(axis=1) ** 3, stats.uniform(1, 1.5**3 - 1))
 
 
@@ -75,6 +83,15 @@ def test_convex_bodies_have_their_marginals(walk, dim):
     assert follows(box[..., -1], stats.uniform(0, 2))
     simplex = ff.Polytope(np.r_[-2 * np.eye(dim), np.ones((1, dim))], np.eye(dim + 1)[-1])
     assert follows(walk(simplex, **options).draws.sum(axis=2), stats.beta(dim, 1))
+
+
+@each_walk
+def test_a_turned_box_with_repeated_faces_and_a_cut_corner(walk):
+    turn = stats.special_ortho_group(4, seed=0).rvs()
+    body = ff.Polytope(np.r_[turn, -turn, turn, [turn[0] + turn[1]]], [1] * 4 + [0] * 4 + [2] * 4 + [1])
+    cube = walk(body, 1000, thin=200, rng=0).draws @ turn.T
+    assert follows(cube[..., 0], stats.beta(1, 2))
+    assert follows(cube[..., 3], stats.uniform())
 
 
 @each_walk
@@ -121,7 +138,7 @@ def test_through_a_map(walk):
     assert fills(ELL, walk(ff.Domain(ELL), 2000, thin=20, through=g, rng=0).draws)
     draws = walk(g.domain, 1000, thin=25, through=g, log_density=lambda p: p[:, 0], start=[0.5, -0.5], rng=0).draws
     right, left = np.e - 1, 2 * (1 - 1 / np.e)
-    assert stats.binomtest((draws[..., 0] > 0).sum(), 4000, right / (left + right)).pvalue > 1e-3
+    assert stats.binomtest((draws[..., 0] > 0).sum(), 4000, right / (left + right)).pvalue > LEVEL
 
 
 @each_walk

@@ -19,7 +19,7 @@ WIDEST = 2.0  # the ratio of the two bounds above which the grid is refined, if 
 AIM = 1.7  # for that ratio, whose logarithm is about proportional to the spacing
 FIRST_REACH = {2: 11, 3: 8}  # boxes to a step's radius on the first grid
 MOST_CELLS = {2: 80_000, 3: 250_000}  # these three keep a bracket to about a second in the plane, and ten in space
-MOST_WORK = {2: 6e9, 3: 2e10}
+MOST_WORK = {2: 5e9, 3: 2e10}
 MOST_REACH = {2: 200, 3: 20}
 RADII = 2.0 ** -np.arange(0, 3.1, 0.25)  # tried for the best, as shares of the span. Shorter steps only diffuse.
 SEARCH_STEPS = 100
@@ -33,6 +33,8 @@ class Bracket:
     lower: float
     estimate: float
     upper: float
+    route: str
+    """How it was found, in words that follow "The bracket is"."""
     risk: float = 0.0
     """The chance that the test of `lower` would pass a false bound. It is 0 if the test is not random."""
     cells: Cells | None = field(default=None, repr=False)
@@ -43,15 +45,6 @@ class Bracket:
     @property
     def width(self) -> float:
         return self.upper / self.lower if self.lower else inf
-
-    @property
-    def route(self) -> str:
-        if self.cells is None:
-            return "exact, since one step spans the domain"
-        if not self.upper:
-            return "exact, since no step leads from some parts to the others"
-        test = f"a random test with a risk below {self.risk:g}" if self.risk else "Cholesky's method"
-        return f"from {len(self.cells.weights):,} cells" + (f" and {test}" if self.lower else "")
 
 
 def gap_bracket(domain: Domain, radius: float) -> Bracket:
@@ -68,7 +61,7 @@ def refined_bracket(domain: Domain, radius: float, most_cells: int) -> Bracket:
     """On finer and finer grids, until the bracket is narrow or has about `most_cells` cells."""
     if radius >= span(domain):
         gap = landing_chance(domain, radius)
-        return Bracket(gap, gap, gap)
+        return Bracket(gap, gap, gap, "exact, since one step spans the domain")
     report("Bounding the spectral gap")
     dim, step = domain.dim, radius / domain.inner_frame.scale
     finest = max(spacing_for(domain, most_cells), step / MOST_REACH[dim])
@@ -76,7 +69,8 @@ def refined_bracket(domain: Domain, radius: float, most_cells: int) -> Bracket:
     while True:
         cells = Cells.of(domain, spacing)
         if len(domain.parts) > 1 and (numbers := clusters(cells, step)).max() > 1:
-            return Bracket(0.0, 0.0, 0.0, 0.0, cells, _standardised(cells, numbers))
+            route = "exact, since no step leads from some parts to the others"
+            return Bracket(0.0, 0.0, 0.0, route, 0.0, cells, _standardised(cells, numbers))
         bracket = _on_grid(cells, step, landing_chance(domain, radius), bracket)
         if bracket.width <= WIDEST or spacing < 1.1 * finest:
             return bracket
@@ -127,7 +121,16 @@ def _on_grid(cells: Cells, step: float, ceiling: float, coarser: Bracket | None)
     estimate, upper = above.walk_quotients(mode)
     upper = min(upper, float(above.rates.min()), ceiling)
     estimate = min(estimate, float((below.rates + above.rates).min() / 2))
-    return Bracket(lower, min(max(estimate, lower), upper), upper, risk, cells, mode)
+    route = f"from {len(mode):,} cells{_test(lower, risk, below)}"
+    return Bracket(lower, min(max(estimate, lower), upper), upper, route, risk, cells, mode)
+
+
+def _test(lower: float, risk: float, below: CellChain) -> str:
+    if lower:
+        return f" and a random test with a risk below {risk:g}" if risk else " and Cholesky's method"
+    if below.joins_neighbours:
+        return ", on which the search for a lower bound ended at its cap or at round-off"
+    return ", which are too large beside a step to give a lower bound"
 
 
 def _slope(cells: Cells) -> Floats:

@@ -11,6 +11,7 @@ from fem_flow.geometry.bodies.convex import log_unit_ball_volume
 from fem_flow.walks.gap.cells import Cells
 
 WITHIN, TOUCHING = 1, -1  # pair the boxes that lie wholly within a step of each other, or those that come within one
+RUN_WORK, CELL_WORK = 30, 40  # the additions that take as long as starting a run, and as iterating on a cell
 SLICES = {2: 400, 3: 80}  # of a step's radius, in measuring what share of two boxes is within it
 
 
@@ -36,12 +37,16 @@ class CellChain:
 
     @property
     def joins_neighbours(self) -> bool:
-        return bool(self._widths[0, 0] > 0)
+        """Whether two boxes that share a face lie wholly within a step."""
+        return self._reach**2 >= self.cells.dim + 3
 
     @property
     def work(self) -> int:
-        """Of one product, in additions. The second term is that of the iteration round it."""
-        return len(self.roots) * (2 ** (self.cells.dim - 1) * int((self._widths >= 0).sum()) + 40)
+        """Of one product, and of the iteration round it, in additions."""
+        rows = 2 ** (self.cells.dim - 1) * int((self._widths >= 0).sum())
+        return (
+            rows * (len(self.roots) + RUN_WORK * len(self.cells.runs)) + CELL_WORK * len(self.roots) + self._sums.size
+        )
 
     def __call__(self, x: Floats) -> Floats:
         return self.rates * x - self._scaled_roots * self._neighbours(self.roots * x)
