@@ -119,9 +119,11 @@ def _on_grid(cells: Cells, step: float, ceiling: float, coarser: Bracket | None)
         x = slowest_mode(above, x, int(MOST_WORK[cells.dim] / above.work / 10))[1]
     mode = _standardised(cells, x / below.roots)
     estimate, upper = above.walk_quotients(mode)
-    upper = min(upper, float(above.rates.min()), ceiling)
+    upper = min(upper, float(above.rates.min()), coarser.upper if coarser else ceiling)
     estimate = min(estimate, float((below.rates + above.rates).min() / 2))
     route = f"from {len(mode):,} cells{_test(lower, risk, below)}"
+    if coarser and coarser.lower > lower:  # the iteration may reach its cap on the finer grid
+        lower, risk, route = coarser.lower, coarser.risk, coarser.route
     return Bracket(lower, min(max(estimate, lower), upper), upper, route, risk, cells, mode)
 
 

@@ -11,7 +11,7 @@ from math import floor
 import numpy as np
 
 from fem_flow.core.arrays import Bools, Floats, Ints
-from fem_flow.core.jit.compiled import inline, kernel
+from fem_flow.core.jit.compiled import inline, lean_kernel
 from fem_flow.geometry.domain.domain import Domain
 
 OVERHANG = np.array([0.2360679775, 0.4142135624, 0.7320508076])  # irrational, so that walls do not lie on the grid
@@ -39,7 +39,7 @@ class Cells:
         if domain.dim == 2:  # each edge becomes a wall of the layer
             polygons = np.insert(polygons[:, [0, 1, 1, 0]], 0, [0, 0, 1, 1], axis=2)
         beneath, shadows, crossed = np.zeros(shape), np.zeros(shape), np.zeros(shape, bool)
-        _deposit(np.ascontiguousarray(polygons), beneath, shadows, crossed)
+        _deposit(np.ascontiguousarray(polygons), beneath, shadows, crossed, np.empty((4, MOST_CORNERS, 3)))
         fill = beneath - shadows + shadows[..., ::-1].cumsum(axis=2)[..., ::-1]
         return cls(origin, spacing, np.where(crossed, fill.clip(LEAST_FILL, 1), fill.round()))
 
@@ -89,10 +89,10 @@ def spacing_for(domain: Domain, cells: int) -> float:
     return float(spacings[(np.minimum(counts, totals) <= cells) & (totals <= boxes)][-1])
 
 
-@kernel
-def _deposit(polygons: Floats, beneath: Floats, shadows: Floats, crossed: Bools) -> None:
+@lean_kernel
+def _deposit(polygons: Floats, beneath: Floats, shadows: Floats, crossed: Bools, work: Floats) -> None:
     """Cut each polygon into slabs, these into columns, and these into pieces within one box."""
-    slab, column, piece, spare = np.empty((4, MOST_CORNERS, 3))
+    slab, column, piece, spare = work[0], work[1], work[2], work[3]
     for polygon in polygons:
         for i in _layers(polygon, len(polygon), 0, crossed.shape[0]):
             slab_corners = _within_layer(polygon, len(polygon), 0, i, spare, slab)
@@ -121,7 +121,7 @@ def _within_layer(polygon: Floats, corners: int, axis: int, layer: int, spare: F
     return _clip(spare, _clip(polygon, corners, axis, layer, 1.0, spare), axis, layer + 1, -1.0, out)
 
 
-@kernel
+@lean_kernel
 def _clip(polygon: Floats, corners: int, axis: int, level: int, side: float, out: Floats) -> int:
     """Put in `out` the part on one side of a plane, by Sutherland and Hodgman's method. Return its corners."""
     count = 0

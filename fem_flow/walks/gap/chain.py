@@ -5,8 +5,8 @@ from math import ceil, exp
 
 import numpy as np
 
-from fem_flow.core.arrays import Floats, Ints
-from fem_flow.core.jit.compiled import kernel, lean_kernel
+from fem_flow.core.arrays import Bools, Floats, Ints
+from fem_flow.core.jit.compiled import lean_kernel
 from fem_flow.geometry.bodies.convex import log_unit_ball_volume
 from fem_flow.walks.gap.cells import Cells
 
@@ -52,7 +52,8 @@ class CellChain:
         return self.rates * x - self._scaled_roots * self._neighbours(self.roots * x)
 
     def matrix(self) -> Floats:
-        matrix = _paired_products(self.cells.boxes, self._paired, self.roots, -self._scaled_roots)
+        matrix = np.outer(self.roots, -self._scaled_roots)
+        _keep_paired(self.cells.boxes, self._paired, matrix)
         matrix[np.diag_indices_from(matrix)] += self.rates
         return matrix
 
@@ -60,8 +61,9 @@ class CellChain:
         """An estimate of the ball walk's own Rayleigh quotient at f, and a bound above it. For a TOUCHING chain."""
         weights = self.cells.weights
         f = f - weights @ f / weights.sum()
-        forms = _forms(self.cells.runs, self.cells.fill, self.cells.spread(f), self._widths, self._shares())
-        estimate, bound = np.array(forms) / (2 * self._ball * (weights @ f**2))
+        forms = np.zeros((2, self.cells.fill.shape[2]))
+        _add_forms(self.cells.runs, self.cells.fill, self.cells.spread(f), self._widths, self._shares(), *forms)
+        estimate, bound = forms.sum(axis=1) / (2 * self._ball * (weights @ f**2))
         return float(estimate), float(bound)
 
     def _shares(self) -> Floats:
@@ -97,7 +99,8 @@ def _running_sums(runs: Ints, values: Floats, margin: int, sums: Floats) -> None
             total += values[cell + k]
             line[first + k] = total
         goes_on = run + 1 < len(runs) and runs[run + 1, 0] == i and runs[run + 1, 1] == j
-        line[first + length : runs[run + 1, 2] + margin if goes_on else len(line)] = total
+        for k in range(first + length, runs[run + 1, 2] + margin if goes_on else len(line)):
+            line[np.uint64(k)] = total
         cell, total = cell + length, total if goes_on else 0.0
 
 
@@ -118,40 +121,30 @@ def _window_sums(runs: Ints, sums: Floats, margin: int, widths: Ints, out: Float
         cell += length
 
 
-@kernel
-def _paired_products(boxes: Ints, paired: np.ndarray, left: Floats, right: Floats) -> Floats:
-    products = np.zeros((len(boxes), len(boxes)))
+@lean_kernel
+def _keep_paired(boxes: Ints, paired: Bools, matrix: Floats) -> None:
     for m in range(len(boxes)):
         for n in range(len(boxes)):
             a, b, c = abs(boxes[m, 0] - boxes[n, 0]), abs(boxes[m, 1] - boxes[n, 1]), abs(boxes[m, 2] - boxes[n, 2])
-            if a < paired.shape[0] and b < paired.shape[1] and c < paired.shape[2] and paired[a, b, c]:
-                products[m, n] = left[m] * right[n]
-    return products
+            if not (a < paired.shape[0] and b < paired.shape[1] and c < paired.shape[2] and paired[a, b, c]):
+                matrix[m, n] = 0.0
 
 
-@kernel
-def _forms(runs: Ints, fill: Floats, f: Floats, widths: Ints, shares: Floats) -> tuple[float, float]:
-    """Σ (fᵢ − fⱼ)² times the measure of the pairs of points that a step joins: as likely, and at the most."""
-    likely, most = np.zeros(fill.shape[2]), np.zeros(fill.shape[2])
+@lean_kernel
+def _add_forms(runs: Ints, fill: Floats, f: Floats, widths: Ints, shares: Floats, likely: Floats, most: Floats) -> None:
+    """Σ (fᵢ − fⱼ)² times the measure of the pairs of points that a step joins: as is likely, and at the most.
+
+    Each sum is spread over an array, so that the processor can add several terms at once.
+    """
     for run in range(len(runs)):
         i, j, first, length = runs[run, 0], runs[run, 1], runs[run, 2], runs[run, 3]
         for a in range(max(i + 1 - widths.shape[0], 0), min(i + widths.shape[0], fill.shape[0])):
             for b in range(j, min(j + widths.shape[1], fill.shape[1])):
                 width, copies = widths[abs(a - i), b - j], 2.0 if b > j else 1.0  # b < j gives the same again
                 for c in range(-width, width + 1):
-                    low, high, share = (
-                        max(first, -c),
-                        min(first + length, fill.shape[2] - c),
-                        shares[abs(a - i), b - j, abs(c)],
-                    )
-                    ours, theirs, here, there = (
-                        fill[i, j, low:],
-                        fill[a, b, low + c :],
-                        f[i, j, low:],
-                        f[a, b, low + c :],
-                    )
-                    for k in range(high - low):
-                        pairs, square = ours[k] * theirs[k], copies * (here[k] - there[k]) ** 2
-                        likely[k] += pairs * share * square
-                        most[k] += min(pairs, share) * square
-    return likely.sum(), most.sum()
+                    share = shares[abs(a - i), b - j, abs(c)]
+                    for k in range(max(first, -c), min(first + length, fill.shape[2] - c)):
+                        m, n = np.uint64(k), np.uint64(k + c)  # unsigned, or numba tests each for being negative
+                        pairs, rise = fill[i, j, m] * fill[a, b, n], f[i, j, m] - f[a, b, n]
+                        likely[m] += copies * pairs * share * rise * rise
+                        most[m] += copies * min(pairs, share) * rise * rise

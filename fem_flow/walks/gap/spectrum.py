@@ -61,9 +61,9 @@ def proved_floor(chain: CellChain, guess: Floats, steps: int) -> Floor:
         lift = level + 1 / (chain.constant**2 @ (1 / chain.rates))  # puts z amid the spectrum, where it costs no steps
         passed, slower = _random_test(chain, level, lift, steps, rng)
         if passed and len(mode) > MOST_FACTORED:
-            return Floor(level - noise, RISK, mode)
+            return Floor(float(level - noise), RISK, mode)
         if passed and _factors(chain, level, lift):
-            return Floor(level - noise, 0.0, mode)
+            return Floor(float(level - noise), 0.0, mode)
         if slower is None and not passed:
             break
         guess = mode if slower is None else slower
