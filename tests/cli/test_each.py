@@ -2,15 +2,18 @@ import csv
 import json
 import os
 import socket
+from functools import partial
+from threading import Event
 
 import numpy as np
 import pytest
 import shapely
 from command_line import BOW_TIE, ELL, contents, fem_flow, write_features
-from distributed import LocalCluster
+from distributed import LocalCluster, get_worker
 
 import fem_flow as ff
 from fem_flow.cli import workers
+from fem_flow.cli.each import Batch
 
 SHAPES = {
     "../escape": ELL,
@@ -92,3 +95,29 @@ def test_a_scheduler_that_does_not_answer_is_named(shapes, monkeypatch):
         closed.bind(("127.0.0.1", 0))
         address = f"tcp://127.0.0.1:{closed.getsockname()[1]}"
         assert f"No Dask scheduler answers at {address}" in sample(shapes, "--scheduler", address, status=1).stderr
+
+
+def hang_on_the_twin(number, domain):
+    if number == 3:
+        get_worker().twin_began.set()
+        get_worker().released.wait(60)
+    return domain.volume
+
+
+@pytest.mark.parametrize(("lost", "words"), [("scheduler", "no longer answers"), ("workers", "lost all its workers")])
+def test_a_lost_cluster_ends_the_batch_with_what_is_finished(shapes, monkeypatch, lost, words):
+    monkeypatch.setattr(workers, "LOST_SECONDS", 0.5)
+    options = {"host": "127.0.0.1", "protocol": "tcp", "dashboard_address": "127.0.0.1:0"}
+    with LocalCluster(processes=False, n_workers=1, threads_per_worker=2, **options) as cluster:
+        (worker,) = cluster.workers.values()
+        worker.twin_began, worker.released = Event(), Event()
+        choices = {"workers": None, "scheduler": cluster.scheduler_address, "planar": True, "select": None}
+        batch = Batch.of(shapes, choices)
+        outcomes = batch.run(hang_on_the_twin)
+        finished = [next(outcomes)[2] for _ in range(3)]
+        assert worker.twin_began.wait(30)
+        cluster.sync(cluster.scheduler.close if lost == "scheduler" else partial(worker.close, executor_wait=False))
+        ((_, name, reason),) = outcomes
+        worker.released.set()
+    assert finished[::2] == pytest.approx([3, 3]) and batch.failed == {1, 3}
+    assert name == "Twin" and words in reason

@@ -9,8 +9,8 @@ from command_line import ROOT
 
 import fem_flow as ff
 
-OPTIONAL = {"distributed"}
-THROUGH_MESHIO = {"h5py", "netcdf4"}
+OPTIONAL = {"distributed", "geopandas", "rasterio"}
+THROUGH_OTHERS = {"h5py", "netcdf4", "lxml", "networkx"}  # which meshio and trimesh need for some formats
 
 
 def test_the_dependencies_are_what_the_source_imports():
@@ -25,7 +25,7 @@ def test_the_dependencies_are_what_the_source_imports():
     foreign = modules - sys.stdlib_module_names - {"fem_flow"}
     imported = {owners.get(module, [module])[0].lower().replace("_", "-") for module in foreign}
     declared = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]["dependencies"]
-    assert imported - OPTIONAL | THROUGH_MESHIO == {re.match(r"[\w-]+", requirement)[0] for requirement in declared}
+    assert imported - OPTIONAL | THROUGH_OTHERS == {re.match(r"[\w-]+", requirement)[0] for requirement in declared}
 
 
 @pytest.mark.parametrize("name", ff.__all__)
