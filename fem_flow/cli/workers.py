@@ -50,7 +50,7 @@ def cluster(address: str) -> Iterator[Workers]:
         from distributed import Client
     except ImportError as error:
         raise InputError('--scheduler needs Dask. In the clone, run: pip install ".[dask]"') from error
-    logging.getLogger("distributed").setLevel(logging.CRITICAL)  # it logs a traceback for each lost connection
+    logging.getLogger("distributed.client").setLevel(logging.CRITICAL)  # we say what was lost, once
     try:
         client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
     except (OSError, TypeError, ValueError) as error:
@@ -84,7 +84,8 @@ class _ClusterJobs:
         result: Future = Future()
         if self._client.status == "running" and not self._loss:
             self._unfinished[remote := self._client.submit(*job, pure=False)] = result
-            remote.add_done_callback(self._fetch)
+            # Dask's own thread for callbacks would keep the process alive, if it waited for a lost result.
+            remote.add_done_callback(lambda _: Thread(target=self._fetch, args=[remote], daemon=True).start())
         else:
             self._unfinished[result] = result
         self._fail_if_lost()

@@ -128,12 +128,14 @@ ELL = [(0, 0), (2, 0), (2, 1), (1, 1), (1, 2), (0, 2)]
 SHAPES = {
     "blank lines": ("\n".join(map(rows, [SQUARE, HOLE, FAR])), [17]),
     "closed rings": ("x,y\n" + "\n".join(rows([*ring, ring[0]]) for ring in (SQUARE, FAR)), [18]),
+    "closed rings alone": ("".join(rows([*ring, ring[0]]) for ring in (SQUARE, HOLE, FAR)), [17]),
     "a stray blank line": (rows(ELL[:3]) + "\n" + rows(ELL[3:]), [3]),
     "a column of rings": ("ring,x,y\n" + rows(SQUARE, "1,") + rows(HOLE, "2,"), [15]),
     "a column of names": ("name,part,x,y\n" + rows(SQUARE, "a,0,") + rows(HOLE, "a,1,") + rows(FAR, "b,0,"), [15, 2]),
     "a column of neither": ("surveyor,x,y\n" + rows(ELL[:3], "A,") + rows(ELL[3:], "B,"), [3]),
     "WKT": ('n,area,WKT\na,9,"POLYGON ((0 0, 2 0, 0 1, 0 0))"\nb,8,"MULTIPOLYGON (((5 0, 9 0, 5 1, 5 0)))"\n', [1, 2]),
     "bare WKT": ("geom;a;b\nPOLYGON ((0 0, 2 0, 0 1, 0 0));5;6\n", [1]),
+    "WKT under a title": ('Plots\nid,WKT\n1,"POLYGON ((0 0, 2 0, 0 1, 0 0))"\nTotal,\n', [1]),
     "WKT alone": ("POLYGON ((0 0, 2 0, 0 1, 0 0))\n", [1]),
 }
 

@@ -25,6 +25,7 @@ from fem_flow.geometry.meshing.plane import DEFAULT_CELLS
 
 if TYPE_CHECKING:
     import pyproj
+    from matplotlib.axes import Axes
 
     from fem_flow.geometry.boundary.membership import Region
 LEAST_CELLS = 200
@@ -174,6 +175,13 @@ class Domain:
 
         in_chunks(test, len(given), 2**16)
         return inside
+
+    def plot(self, ax: Axes | None = None) -> Axes:
+        """Draw the outline, or a solid's surface, on matplotlib's axes `ax` or on new ones, and return the axes."""
+        from fem_flow.core.drawing import draw_faces, draw_lines
+
+        vertices, facets = self.given_boundary
+        return (draw_lines if self.dim == 2 else draw_faces)(ax, vertices[facets])
 
     def to_arrays(self) -> dict[str, Any]:
         return self._data.to_arrays()

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from numbers import Real
 from typing import TYPE_CHECKING, Any, Protocol, cast, runtime_checkable
 
 import numpy as np
@@ -22,6 +21,7 @@ from fem_flow.geometry.globe.ellipsoid import Ellipsoid
 if TYPE_CHECKING:
     from geopandas import GeoSeries
 
+NESTS = list, tuple, np.ndarray
 MALFORMED = AttributeError, LookupError, TypeError, ValueError, shapely.errors.ShapelyError
 EVEN_SCALE = 1e-3  # a map whose scale of area varies less over a shape, as UTM's does, is taken as flat
 SCALE_PROBES = 17  # along each side of a shape's box. A projection's scale is smooth, so few will do.
@@ -70,9 +70,9 @@ def geometry_of(node: Mapping[str, Any]) -> shapely.Geometry:
 
 
 def _flat(nest: Sequence[Any]) -> Sequence[Any]:
-    if len(nest) and isinstance(nest[0], Real):
+    if len(nest) and not isinstance(nest[0], NESTS):
         return nest[:2]
-    if len(nest) and len(nest[0]) and isinstance(nest[0][0], Real):
+    if len(nest) and len(nest[0]) and not isinstance(nest[0][0], NESTS):
         return nest if set(map(len, nest)) == {2} else [position[:2] for position in nest]
     return [_flat(member) for member in nest]
 

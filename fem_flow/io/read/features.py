@@ -45,8 +45,6 @@ class Feature:
     def geographic(self) -> bool:
         return not self.planar and is_lon_lat(self.crs)
 
-    ellipsoid = geographic
-
     @property
     def labels(self) -> list[str]:
         """All that it may be selected by, such as a country code."""

@@ -10,6 +10,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 import shapely
@@ -34,7 +35,7 @@ def read_json(file: Path, planar: bool) -> list[Feature]:
     document = json.loads(text_of(file))
     top = document if isinstance(document, dict) else {}
     crs = top.get("crs") and _crs_name(top["crs"])
-    if top.get("type") == "Topology":
+    if str(top.get("type")).lower() == "topology":
         features = read_layers(file, planar, "TopoJSON")
     elif "type" not in top and "features" in top:
         if top.get("exceededTransferLimit"):
@@ -67,7 +68,7 @@ def read_wkt(file: Path, planar: bool) -> list[Feature]:
 
 def wkt_feature(number: int, text: str, properties: Mapping[str, object]) -> Feature:
     """PostGIS's prefix SRID=4326; gives the system."""
-    prefix, _, body = text.rpartition(";")
+    prefix, _, body = normalize("NFKC", text).rpartition(";")
     srid = prefix.upper().removeprefix("SRID=")
     with np.errstate(invalid="ignore"):
         shape = shapely.from_wkt(body, on_invalid="fix")

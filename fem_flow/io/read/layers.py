@@ -5,6 +5,7 @@ import zipfile
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import shapely
 
 from fem_flow.core.child import call_in_child
@@ -33,7 +34,9 @@ def read_layers(file: Path, planar: bool, driver: str | None = None) -> list[Fea
     for layer in layers_in(file, driver):
         crs = known_system(layer.crs, planar)
         columns = {name: column.tolist() for name, column in layer.columns.items()}
-        for row, shape in enumerate(shapely.from_wkb(layer.geometries, on_invalid="fix")):
+        with np.errstate(invalid="ignore"):  # a NaN is refused later, with its place
+            shapes = shapely.from_wkb(layer.geometries, on_invalid="fix")
+        for row, shape in enumerate(shapes):
             feature = named(len(features), {name: column[row] for name, column in columns.items()}, shape)
             fault = "has a malformed geometry" if shape is None and layer.geometries[row] is not None else None
             features.append(replace(feature, layer=layer.name, crs=crs, fault=fault))

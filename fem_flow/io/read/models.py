@@ -26,11 +26,11 @@ def read_model(file: Path, tolerance: float | None) -> DomainData:
         else:
             model = shutil.copyfile(file, Path(folder, "model" + file.suffix.lower()))
         for _ in range(MOST_CUTS):
-            cut = by_gmsh("models.cut_model", model, file, sag, tolerance is None)
+            cut = by_gmsh("models.cut_model", model, file, target, sag, tolerance is None)
             data = data_of_cells(CellBlocks(cut.points, cut.blocks, False, cut.true_volume, cut.sag))
             if cut.as_scripted or abs(data.volume_error) <= target:
                 return data
-            # The error goes with the sag of the chords, once that and no limit on their angle decides their length.
+            # The error goes with the sag of the chords.
             sag = sag * max(AIM * target / abs(data.volume_error), 1 / MOST_REFINEMENT)
     raise ConvergenceError(
         f"Its facets still miss the model's volume by {100 * data.volume_error:+.2g}%. The model may be faulty: heal "

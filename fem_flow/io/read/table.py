@@ -25,7 +25,7 @@ SAMPLE_LINES = 300  # the layout is read off these
 DELIMITERS = [";", "\t", "|", ",", " "]  # a space stands for any run of white space
 SUMMARY_ROUNDING = 1e-3  # of the points' extent
 
-_SUMMARY = re.compile(r"^\W*(grand total|subtotal|totals?|sum|mean|average)\b", re.IGNORECASE | re.MULTILINE)
+SUMMARY = re.compile(r"^\W*(grand total|subtotal|totals?|sum|mean|average)\b", re.IGNORECASE | re.MULTILINE)
 
 
 class Rows(NamedTuple):
@@ -108,7 +108,7 @@ class Table:
         """NumPy's fast reading of lines that are all alike, or None."""
         text = "".join(lines)
         cells = len(text.split()) if self.delimiter == " " else text.count(self.delimiter) + len(lines)
-        if cells != self.width * len(lines) or '"' in text or "#" in text or _SUMMARY.search("".join(lines[-9:])):
+        if cells != self.width * len(lines) or '"' in text or "#" in text or SUMMARY.search("".join(lines[-9:])):
             return None
         if self.decimal == ",":
             if "." in text:
@@ -137,7 +137,7 @@ class Table:
                 note = note or where  # a sentence, which may close the table
             elif note:
                 raise FileError(f"{note} is not a point. Remove it.")
-            elif _SUMMARY.match(row[0]) and (not labelled or _sums_up(np.array([*points, point]), totals)):
+            elif SUMMARY.match(row[0]) and (not labelled or _sums_up(np.array([*points, point]), totals)):
                 raise FileError(f"{where} looks like a summary, not a point. Remove it.")
             elif any(row[self.width :]):
                 raise FileError(f"{where} has {len(row)} cells, not {self.width}. Check its separators.")

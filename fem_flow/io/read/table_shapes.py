@@ -2,8 +2,10 @@
 
 import csv
 import re
+from contextlib import suppress
 from itertools import islice
 from pathlib import Path
+from unicodedata import normalize
 
 import numpy as np
 import shapely
@@ -17,7 +19,7 @@ from fem_flow.geometry.globe.systems import LON_LAT
 from fem_flow.io.read.errors import MAX_SHAPE_BYTES
 from fem_flow.io.read.features import Feature
 from fem_flow.io.read.gis import WKT_START, read_wkt, wkt_feature
-from fem_flow.io.read.table import DELIMITERS, SAMPLE_LINES, Table, split_rows
+from fem_flow.io.read.table import DELIMITERS, SAMPLE_LINES, SUMMARY, Table, split_rows
 from fem_flow.io.read.text import opened
 
 # The names of columns that tell features apart, and of those that tell apart the rings of one.
@@ -36,33 +38,37 @@ def has_wkt(file: Path) -> bool:
 
 def _first_lines(file: Path) -> list[str]:
     with opened(file) as stream:
-        return list(islice(stream, SAMPLE_LINES))
+        return [normalize("NFKC", line) for line in islice(stream, SAMPLE_LINES)]
 
 
 def _wkt_features(file: Path) -> list[Feature]:
     """One for each row."""
-    lines = _first_lines(file)
-    first = next(k for k, line in enumerate(lines) if WKT_START.search(line))
-    header = next((line for line in reversed(lines[:first]) if line.strip()), "")
-    if not header and WKT_START.match(lines[first]) and lines[first].rstrip()[-1] in "(),":
+    lines = [line.strip() for line in _first_lines(file) if line.strip()]
+    if WKT_START.match(lines[0]) and lines[0][-1] in "(),":
         return read_wkt(file, False)
     csv.field_size_limit(max(csv.field_size_limit(), MAX_SHAPE_BYTES))  # a coast is one cell
-    delimiter = max(DELIMITERS[:-1], key=(header or re.sub(r"SRID=\d+;|\(.*\)", "", lines[first])).count)
-    names = next(split_rows([header], delimiter))
+    example = re.sub(r"SRID=\d+;|\(.*\)|\".*?\"", "", next(filter(WKT_START.search, lines)))
     with opened(file) as stream:
-        rows = [row for row in split_rows(islice(stream, first, None), delimiter) if any(row) and row != names]
-    columns = [k for k, cell in enumerate(rows[0]) if WKT_START.match(cell)]
-    if not columns:
+        rows = [row for row in split_rows(stream, max(DELIMITERS[:-1], key=example.count)) if any(row)]
+    places = ((row, k) for row in rows for k, cell in enumerate(row) if WKT_START.match(normalize("NFKC", cell)))
+    if not (first := next(places, None)):
         raise FileError("It holds WKT, but not as a cell of its own. Check its separators and quotes.")
-    column = max(columns, key=lambda k: "POLYGON" in rows[0][k].upper())  # another may hold the centroid
+    # Another column may hold the centroid.
+    column = next((k for k, cell in enumerate(first[0]) if re.match(r"[^(]*POLYGON.*\(", cell, re.I)), first[1])
+    rows = [row for row in rows if "(" in "".join(row[column:]) or not _is_remark(row, len(first[0]))]
+    names = rows[0] if "(" not in rows[0][column] else []
     features = []
-    for number, row in enumerate(rows):
+    for number, row in enumerate(row for row in rows if row != names):
         properties = {name: cell for k, (name, cell) in enumerate(zip(names, row, strict=False)) if k != column}
-        text = row[column] if column < len(row) else ""
-        if text.count("(") != text.count(")"):
+        if (text := row[column]).count("(") != text.count(")"):
             raise FileError(f"The geometry in row {number + 1} is cut short. Put it in quotes, or export it again.")
         features.append(wkt_feature(number, text, properties) if text else Feature(str(number), None, properties))
     return features
+
+
+def _is_remark(row: list[str], width: int) -> bool:
+    """A title, a note or a row of totals."""
+    return len(row) < width or (width > 1 and not any(row[1:])) or SUMMARY.match(row[0]) is not None
 
 
 def _ring_features(file: Path) -> list[Feature]:
@@ -77,17 +83,7 @@ def _ring_features(file: Path) -> list[Feature]:
     offsets = np.cumsum([0] + [len(rows.points) for rows in chunks])
     gaps = np.array([start + gap for start, rows in zip(offsets, chunks, strict=False) for gap in rows.gaps], np.int64)
     others = {name: np.concatenate([rows.others[name] for rows in chunks]) for name in chunks[0].others}
-    changes = {name: np.flatnonzero(cells[1:] != cells[:-1]) + 1 for name, cells in others.items()}
-    changes = {name: rows for name, rows in changes.items() if len(rows) and _leave_rings(rows, len(points))}
-    label = next((name for name in changes if FEATURE_COLUMN.fullmatch(name)), None)
-    stated = [rows for name, rows in changes.items() if name == label or RING_COLUMN.fullmatch(name)]
-    breaks = np.unique(np.concatenate([np.zeros(0, np.int64), *stated]))
-    for sign, rows in (
-        {"the blank lines": gaps} | {f"the column {name!r}": rows for name, rows in changes.items()}
-    ).items():
-        finer = np.union1d(breaks, rows[(rows > 0) & (rows < len(points))])
-        if len(finer) > len(breaks) and _leave_rings(finer, len(points)) and _are_rings(points, finer, breaks, sign):
-            breaks = finer
+    breaks, label = _ring_starts(points, gaps, others)
     outlines, starts = np.array([shapely.Polygon(ring) for ring in np.split(points, breaks)]), np.append(0, breaks)
     names = others[label][starts] if label else np.full(len(starts), file.stem)
     return [
@@ -99,6 +95,36 @@ def _ring_features(file: Path) -> list[Feature]:
         )
         for name in dict.fromkeys(names.tolist())
     ]
+
+
+def _ring_starts(points: Floats, gaps: Ints, others: dict[str, np.ndarray]) -> tuple[Ints, str | None]:
+    """The rows that begin a further ring, and the column that names the features, if there is one."""
+    changes = {name: np.flatnonzero(cells[1:] != cells[:-1]) + 1 for name, cells in others.items()}
+    for name in filter(RING_COLUMN.fullmatch, changes):
+        if len(changes[name]) < len(points) / 2 and not _leave_rings(changes[name], len(points)):
+            raise FileError(
+                f"The column {name!r} gives a ring fewer than {LEAST_CORNERS} vertices. Correct or remove it."
+            )
+    changes = {name: rows for name, rows in changes.items() if len(rows) and _leave_rings(rows, len(points))}
+    label = next((name for name in changes if FEATURE_COLUMN.fullmatch(name)), None)
+    stated = [rows for name, rows in changes.items() if name == label or RING_COLUMN.fullmatch(name)]
+    breaks = np.unique(np.concatenate([_after_closed_rings(points), *stated]))
+    signs = {"the blank lines": gaps} | {f"the column {name!r}": rows for name, rows in changes.items()}
+    for sign, rows in signs.items():
+        finer = np.union1d(breaks, rows[(rows > 0) & (rows < len(points))])
+        if len(finer) > len(breaks) and _leave_rings(finer, len(points)) and _are_rings(points, finer, breaks, sign):
+            breaks = finer
+    return breaks, label
+
+
+def _after_closed_rings(points: Floats) -> Ints:
+    """Where each further ring begins, if the rows are nothing but rings that end at their first vertex."""
+    rows, starts = points.tolist(), [0]
+    with suppress(ValueError):  # the last does not close
+        while starts[-1] < len(rows):
+            starts.append(rows.index(rows[starts[-1]], starts[-1] + LEAST_CORNERS) + 1)
+        return np.array(starts[1:-1], np.int64)
+    return np.zeros(0, np.int64)
 
 
 def _leave_rings(breaks: Ints, count: int) -> bool:

@@ -23,13 +23,17 @@ SEAM = 1e-6  # of the extent: loose faces that are closer are sewn together
 # The first cut by gmsh's mesher, by whether it is of a solid: edges to a full turn, and the least edge over the extent.
 EDGES_PER_TURN = {False: 128, True: 40}
 FINEST_EDGE = {False: 1e-3, True: 5e-3}
-# The first cut by OpenCASCADE: the sag over volume / curved area, which keeps thin walls apart, and the widest angle
-# between two facets, in radians.
-FIRST_SAG, WIDEST_ANGLE = 0.02, 0.5
+# OpenCASCADE's facets miss about a third of the sag that it is asked for, times the curved area. So this many times
+# tolerance × volume / curved area meets the tolerance at the first cut.
+SAG_PER_TOLERANCE = 2.6
+# That is needlessly fine for a thin wall, whose two sides' errors cancel. So the first sag is no less than this share
+# of a curved face's size, unless that is over this share of volume / curved area, where the two sides could meet.
+LEAST_SAG, MOST_SAG = 2e-4, 0.1
+WIDEST_ANGLE = 0.8  # radians, which leaves the smallest bore 16 sides
 SAG_OVERSHOOT = 2.0  # it holds the sag only at the points that it tries
 
 
-def cut_model(file: str, sag: float, obey_script: bool) -> Cut:
+def cut_model(file: str, tolerance: float, sag: float, obey_script: bool) -> Cut:
     """Cells on the solids' boundaries, or else on the surfaces. Their chords' `sag` is relative to the first cut's."""
     with session(MeshSizeFromCurvature=UNSET, LcIntegrationPrecision=1e-4):  # the default takes minutes on an arc
         gmsh.option.setString("Geometry.OCCTargetUnit", "MM")  # OpenCASCADE would remember the last file's
@@ -49,7 +53,7 @@ def cut_model(file: str, sag: float, obey_script: bool) -> Cut:
         faces = gmsh.model.getBoundary(entities, oriented=False) if entities[0][0] == 3 else entities
         as_scripted = obey_script and gmsh.option.getNumber("Mesh.MeshSizeFromCurvature") != UNSET
         if is_cad and entities[0][0] == 3 and not as_scripted:
-            return _tessellated(entities, faces, sag)
+            return _tessellated(entities, faces, tolerance, sag)
         _mesh(solid, sides.max(), sag, as_scripted)
         if entities[0][0] == 3 and not is_cad:
             faces = gmsh.model.getBoundary(_outermost(entities), oriented=False)
@@ -68,17 +72,18 @@ def _joined(entities: Entities, seam: float) -> Entities:
     return entities
 
 
-def _tessellated(solids: Entities, faces: Entities, sag: float) -> Cut:
+def _tessellated(solids: Entities, faces: Entities, tolerance: float, sag: float) -> Cut:
     volume = sum(abs(gmsh.model.occ.getMass(*solid)) for solid in solids)
-    curved = [face for face in faces if _is_curved(face)]
-    depth = FIRST_SAG * sag * volume / sum(gmsh.model.occ.getMass(*face) for face in curved or faces[:1])
-    angle = WIDEST_ANGLE * sag ** (1 / 4)  # small bores are refined too, but more slowly than what holds the volume
-    set_options(StlLinearDeflectionRelative=0, StlLinearDeflection=depth, StlAngularDeflection=angle)
+    areas = [gmsh.model.occ.getMass(*face) for face in faces if _is_curved(face)]
+    thickness = volume / sum(areas) if areas else np.cbrt(volume)
+    least = min(LEAST_SAG * np.sqrt(np.mean(areas or [0])), MOST_SAG * thickness)
+    depth = sag * max(SAG_PER_TOLERANCE * tolerance * thickness, least)
+    set_options(StlLinearDeflectionRelative=0, StlLinearDeflection=depth, StlAngularDeflection=WIDEST_ANGLE)
     gmsh.model.mesh.clear()
     gmsh.model.mesh.importStl()
     gmsh.model.mesh.renumberNodes()
     points, blocks = node_points(), blocks_on(faces)
-    return Cut(points, blocks, volume, SAG_OVERSHOOT * depth * any(map(_is_curved, faces)))
+    return Cut(points, blocks, volume, SAG_OVERSHOOT * depth * bool(areas))
 
 
 def _is_curved(face: tuple[int, int]) -> bool:
