@@ -5,7 +5,8 @@ thinning. The score is the effective sample size, averaged over the coordinates,
 
 The peers start at uniform points, take no warm-up, and get the ball walk's best step for nothing. fem_flow's time
 includes finding its starts, warming up and tuning. It tests a face that bounds a single coordinate more cheaply than
-others, so the cube is also run turned, which makes A dense.
+others, so the cube is also run turned, which makes A dense. It also tests two opposite faces with one product, so the
+cube is run skewed too: turned, with each face tilted by about a degree.
 """
 
 import os
@@ -23,6 +24,7 @@ with warnings.catch_warnings(action="ignore"):  # a dependency of hopsy announce
     import hopsy
 
 CHAINS = 4
+BODIES = {"cube": (2, 3, 10, 50), "turned cube": (10, 50), "skewed cube": (50,)}
 SIZES = {2: (40_000, 2), 3: (30_000, 3), 10: (4000, 20), 50: (400, 150)}  # draws and thinning, for each dimension
 
 
@@ -66,25 +68,30 @@ os.environ["FEM_FLOW_THREADS"] = "1"
 study = Study(__file__, __doc__)
 rng = np.random.default_rng(0)
 rows = []
-for dim, turned in [(2, False), (3, False), (10, False), (50, False), (10, True), (50, True)]:
-    turn = np.linalg.qr(rng.normal(size=(dim, dim)))[0] if turned else np.eye(dim)
+for body, dim in ((body, dim) for body, dims in BODIES.items() for dim in dims):
+    turn = np.eye(dim) if body == "cube" else np.linalg.qr(rng.normal(size=(dim, dim)))[0]
     A, b, starts = np.r_[turn, -turn], np.ones(2 * dim), rng.uniform(-1, 1, (CHAINS, dim)) @ turn
+    if body == "skewed cube":
+        A += 0.02 / np.sqrt(dim) * rng.normal(size=A.shape)
+        starts = ff.hit_and_run(ff.Polytope(A, b), 1, CHAINS, warmup=100_000, rng=0).draws[:, 0].copy()
     radius = ff.ball_walk(ff.Polytope(A, b), 1, warmup=100_000, rng=0).radius
     ff.hit_and_run(ff.Polytope(A, b), 1)  # compiles
     for walk in ("ball walk", "hit-and-run"):
         runs = {"fem_flow": run_fem_flow, "hopsy": run_hopsy, "polytopewalk": run_polytopewalk}
         scores = {name: score(run(walk, A, b, starts, *SIZES[dim], radius)) for name, run in runs.items()}
         ratio = scores["fem_flow"] / max(scores["hopsy"], scores["polytopewalk"])
-        rows.append({"body": "turned cube" if turned else "cube", "n": dim, "walk": walk, **scores, "ratio": ratio})
+        rows.append({"body": body, "n": dim, "walk": walk, **scores, "ratio": ratio})
 
 study.table(
     "Effective samples per processor second, on one thread, in a cube given as A·x ≤ b. fem_flow's time includes its "
     "warm-up and tuning; the peers are given uniform starts and the tuned step. The ratio is to the better peer.",
     rows,
 )
-for body in ("cube", "turned cube"):
+for body in BODIES:
     worst = min(row["ratio"] for row in rows if row["body"] == body)
     study.claim(
         worst >= 2, f"In the {body}, each walk is at least twice as fast as its better peer (least: {worst:.1f}×)"
     )
+worst = min(row["ratio"] for row in rows if (row["body"], row["n"]) == ("turned cube", 50))
+study.claim(worst >= 3, f"In the turned cube of 50 dimensions, each is at least 3 times as fast (least: {worst:.1f}×)")
 study.finish()

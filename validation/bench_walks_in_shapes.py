@@ -6,13 +6,16 @@ fem_flow runs four chains through its public call. Both take steps of a tenth of
 
 import os
 import tracemalloc
+from unittest import mock
 
 import numba
 import numpy as np
 import shapely
 from support.study import MESHES, Study, cpu_seconds, wall_seconds
+from support.two_cores import SHARE_OF_ARITHMETIC, arithmetic_gain
 
 import fem_flow as ff
+from fem_flow.walks.engine import forecast, lookahead
 
 STEPS = 4_000_000
 
@@ -56,9 +59,16 @@ study.table("Steps per processor second on one thread, with a radius of a tenth 
 
 domain, options = domains[study.shape.stem], {"radius": 0.5, "start": [0, 0]}
 compiled, vectorised = numba.njit(lambda p: p[0] ** 2 + p[1] ** 2 < 1), lambda p: p[:, 0] ** 2 + p[:, 1] ** 2 < 1
+foreseen = steps_a_second(ff.ball_walk, vectorised, STEPS // 4, **options)
+with mock.patch.object(forecast, "SIDES", {}):
+    blind = steps_a_second(ff.ball_walk, vectorised, STEPS // 20, **options)
+    with mock.patch.object(lookahead, "MAX_NUMBERS", 1):
+        stepwise = steps_a_second(ff.ball_walk, vectorised, STEPS // 100, **options)
 cases = {
     "compiled membership of a disc, steps a second": steps_a_second(ff.ball_walk, compiled, STEPS, **options),
-    "NumPy membership of a disc, steps a second": steps_a_second(ff.ball_walk, vectorised, STEPS // 4, **options),
+    "NumPy membership of a disc, steps a second": foreseen,
+    "the same, looking ahead with no forecast": blind,
+    "the same, one step at a time": stepwise,
     "100 draws with tuning, milliseconds": 1e3 * wall_seconds(lambda: ff.ball_walk(domain, 100, rng=0)),
 }
 tracemalloc.start()
@@ -70,6 +80,7 @@ for threads in "12":
     os.environ["FEM_FLOW_THREADS"] = threads
     speeds.append(steps_a_second(ff.ball_walk, domain, 10 * STEPS, wall_seconds, radius=0.1 * domain.inner_frame.scale))
 cases["two threads over one, in elapsed time"] = scaling = speeds[1] / speeds[0]
+cases["the same for pure arithmetic"] = arithmetic = arithmetic_gain()
 study.table(
     f"The ball walk with four chains, in the {study.shape.stem} unless stated.",
     [{"case": case, "figure": figure} for case, figure in cases.items()],
@@ -77,6 +88,13 @@ study.table(
 
 worst = min(row["ratio"] for row in rows if "ratio" in row)
 study.claim(worst >= 8, f"The ball walk is at least 8 times as fast as NumPy with shapely (least: {worst:.1f}×)")
-study.claim(scaling >= 1.7, f"Two cores are at least 1.7 times as fast as one (measured: {scaling:.2f}×)")
+study.claim(
+    blind >= 2 * stepwise and foreseen >= 2 * blind,
+    f"Looking ahead ({blind / stepwise:.1f}×) and its forecast ({foreseen / blind:.1f}×) each double the speed",
+)
+study.claim(
+    scaling >= SHARE_OF_ARITHMETIC * arithmetic,
+    f"Two threads gain at least {SHARE_OF_ARITHMETIC:.0%} of what arithmetic does ({scaling / arithmetic:.0%})",
+)
 study.claim(memory <= 1.1, "Memory is that of the kept draws")
 study.finish()

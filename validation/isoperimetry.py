@@ -68,5 +68,9 @@ with study.figure("cuts", figsize=(6.5, 4)) as axes:
 
 closest = min(margin.min() for margin in margins.values())
 study.claim(closest >= 1, f"Every cut obeys the inequality (the closest is {closest:.1f} times the bound)")
-study.claim(any(row["least ratio"] < row["with L = 1"] for row in rows), "Without the factor L, some cut breaks it")
+necked = [row for row in rows if row["shape"] == "dumbbell"]
+study.claim(closest <= 2, "Some cut comes within a factor of two of the bound, so a bound twice as large would fail")
+study.claim(
+    all(row["least ratio"] < row["with L = 1"] for row in necked), "Without the factor L, the dumbbell's neck breaks it"
+)
 study.finish()

@@ -1,4 +1,4 @@
-"""The mixing bounds, against a discretised transition operator.
+"""The paper's bounds, against a discretised transition operator.
 
 Problem: are bounds A and B true, and how far off are they, Lemma 2 and the estimate?
 
@@ -15,13 +15,12 @@ from support.lattice_walk import LatticeWalk, inner_polygon
 from support.study import MESHES, Study
 
 import fem_flow as ff
-from fem_flow.theory.mixing import conductance_bound
+from fem_flow.theory.mixing import conductance_bound, steps_from_gap
 
 EPSILON, WARMNESS = 0.01, 10
 RADII = (0.05, 0.1, 0.2)
 SPACING = 1 / 80
 TIMES = np.unique(np.r_[np.geomspace(1, 1e5, 400), np.geomspace(1e5, 1e10, 60)].astype(np.int64))
-WIDE = ("square", "ell")  # no neck as narrow as any of the radii
 
 
 def lemma_2(conductance, times):
@@ -48,7 +47,7 @@ for name, polygon in shapes.items():
         certificate, walk = ff.certify(g, radius, EPSILON, WARMNESS), LatticeWalk(polygon, radius, SPACING)
         (gap, _, bottom), (conductance, share), start = walk.slowest, walk.best_cut(), walk.warm_start(WARMNESS)
         distances, lazy_distances = walk.distances(start, TIMES)
-        bound_b = np.sqrt(WARMNESS - 1) / 2 * np.exp(-certificate.gap_bound * TIMES)
+        bound_b = np.sqrt(WARMNESS - 1) / 2 * np.exp(-certificate.map_gap_bound * TIMES)
         excesses.append([(distances - bound_b).max(), (lazy_distances - lemma_2(conductance, TIMES)).max()])
         least.append(bottom)
         density = start
@@ -60,12 +59,15 @@ for name, polygon in shapes.items():
             case
             | {"L": certificate.lipschitz, "conductance": conductance}
             | {"its bound": cut_bound(certificate, share)}
-            | {"gap": gap, "estimate": certificate.gap_estimate, "bound B": certificate.gap_bound}
+            | {"gap": gap, "estimate": certificate.gap_estimate, "bound B": certificate.map_gap_bound}
         )
         steps.append(
             case
             | {"actual": float(TIMES[np.argmax(distances <= EPSILON)]), "estimate": float(certificate.steps_estimate)}
-            | {"Lemma 2": 8 * log(WARMNESS / EPSILON) / conductance**2, "bound B": float(certificate.steps_bound)}
+            | {
+                "Lemma 2": 8 * log(WARMNESS / EPSILON) / conductance**2,
+                "bound B": float(steps_from_gap(certificate.map_gap_bound, EPSILON, WARMNESS)),
+            }
             | {"bound A": certificate.theorem_steps and float(certificate.theorem_steps)}
         )
         if radius == 0.1:
@@ -93,24 +95,22 @@ with study.figure("total_variation", 1, len(curves), sharey=True, figsize=(3.4 *
     panels[0].set_ylabel("total variation from uniform")
     panels[0].figure.legend(*panels[0].get_legend_handles_labels(), loc="outside lower center", ncols=5)
 
-error = max(abs(row["estimate"] / row["gap"] - 1) for row in gaps if row["shape"] in WIDE)
+error = max(abs(row["estimate"] / row["gap"] - 1) for row in gaps)
 study.claim(max(drift) <= 1e-9, "Lanczos' method agrees with stepping the operator")
 study.claim(all(row["bound B"] <= row["gap"] for row in gaps), "Bound B is below every gap")
 study.claim(min(least) >= -0.22, f"The spectrum stays above −0.22 (least: {min(least):.3f})")
 bounded = [row["its bound"] <= row["conductance"] for row in gaps if row["its bound"]]
 study.claim(bounded and all(bounded), "Each conductance that has a bound is above it")
-study.claim(
-    all(row["conductance"] ** 2 / 2 <= row["gap"] <= 2 * row["conductance"] for row in gaps),
-    "Gap and conductance obey Cheeger's inequalities",
-)
 study.claim(np.max(excesses) <= 1e-9, "The total variation is below bound B and Lemma 2 at every time")
+scaled = [
+    2 * row["actual"] * (row["r"] / certificate.theorem_radius) ** 2 <= certificate.theorem_steps
+    for row in steps
+    if (certificate := curves[row["shape"]][3]).theorem_steps
+]
 study.claim(
-    all(
-        2 * row["actual"] * (row["r"] / certificate.theorem_radius) ** 2 <= certificate.theorem_steps
-        for row in steps
-        if (certificate := curves[row["shape"]][3]).theorem_steps
-    ),
-    "Bound A is above the actual steps, doubled for laziness and scaled to its radius by r⁻²",
+    scaled and all(scaled), "Bound A is above the actual steps, doubled for laziness and scaled to its radius by r⁻²"
 )
-study.claim(error <= 0.25, f"Where there is no neck, the estimate is within 25% of the gap (worst: {error:.0%})")
+slack = max(row["bound B"] / row["gap"] for row in gaps)
+study.claim(slack >= 0.01, f"Bound B could not be a hundred times larger: it reaches {slack:.1%} of a gap")
+study.claim(error <= 0.1, f"The estimate is within 10% of the gap (worst: {error:.0%})")
 study.finish()

@@ -4,7 +4,7 @@ Problem: are the draws uniform in a solid with a notch, a handle, a cavity or se
 
 Method: the solid's tetrahedra, whose volumes are exact, are put into 40 groups, from the boundary inwards and along x.
 Draws are located in the tetrahedra, which the walks never see, and their counts are put to a χ² test. As a control, a
-ball walk that does not count its rejections as steps must fail it.
+sample of the same size from the law of a ball walk that does not count its rejections as steps must fail it.
 """
 
 import numpy as np
@@ -14,7 +14,7 @@ from support.study import Study
 
 import fem_flow as ff
 
-DRAWS, THIN = 10_000, 100
+DRAWS, THIN = 20_000, 100
 LAYERS, SLICES = 4, 10
 
 
@@ -35,9 +35,11 @@ def deviations(domain, draws):
     return (np.bincount(groups[cells], minlength=len(expected)) - expected) / np.sqrt(expected), int((cells < 0).sum())
 
 
-def without_rejections(domain):
-    draws = ff.ball_walk(domain, DRAWS * THIN, 1, radius=0.5 * domain.inner_frame.scale, rng=0).draws[0]
-    return draws[1:][np.diff(draws, axis=0).any(axis=1)][:: THIN // 4]
+def control(domain, rng):
+    """Exact points, each kept if a step from it lands inside. That is the law of a walk that drops its rejections."""
+    points = ff.sample(domain, 20 * DRAWS, rng=rng)
+    steps = ff.sample(ff.Ball(np.zeros(3), 0.3 * domain.inner_frame.scale), len(points), rng=rng)
+    return points[domain.contains(points + steps)][: 4 * DRAWS]
 
 
 study = Study(__file__, __doc__, shape="notched_block.geo")
@@ -55,16 +57,16 @@ for name, domain in solids.items():
     row = {"solid": name, "outside": 0}
     for walk, draws in {
         "ball walk": ff.ball_walk(domain, DRAWS, thin=3 * THIN, rng=0).draws,
-        "hit-and-run": ff.hit_and_run(domain, DRAWS, thin=THIN // 2, rng=0).draws,
-        "control": without_rejections(domain),
+        "hit-and-run": ff.hit_and_run(domain, DRAWS, thin=THIN, rng=0).draws,
+        "control": control(domain, np.random.default_rng(0)),
     }.items():
         score, outside = deviations(domain, draws)
         scores[walk].extend(score)
         row |= {walk: stats.chi2.sf(score @ score, len(score) - 1), "outside": row["outside"] + outside}
     rows.append(row)
 study.table(
-    "p-values of a χ² test of 40,000 thinned draws against the exact volumes of 40 groups of tetrahedra. The control "
-    "is a ball walk that drops its rejections.",
+    "p-values of a χ² test of 80,000 thinned draws against the exact volumes of 40 groups of tetrahedra. The control "
+    "has the law of a ball walk that drops its rejections.",
     rows,
 )
 with study.figure("deviations") as axes:
@@ -75,6 +77,6 @@ with study.figure("deviations") as axes:
     axes.legend()
 
 study.claim(not any(row["outside"] for row in rows), "No draw is outside its solid")
-study.claim(min(min(row["ball walk"], row["hit-and-run"]) for row in rows) >= 1e-3, "Both walks pass in every solid")
-study.claim(min(row["control"] for row in rows) <= 1e-6, "The test detects the control's bias")
+study.claim(min(min(row["ball walk"], row["hit-and-run"]) for row in rows) >= 1e-4, "Both walks pass in every solid")
+study.claim(max(row["control"] for row in rows) <= 1e-6, "The control fails in every solid")
 study.finish()

@@ -43,6 +43,7 @@ class LatticeWalk:
         self._ball = fft.rfft2(ball / ball.sum(), self._padded)
         self._cells, self._reach = np.nonzero(cover), reach
         self._cover = cover[self._cells]
+        self.centres = lower + spacing * (np.transpose(self._cells) + 0.5)
         self.measure = self._cover / self._cover.sum()
         self._staying = 1 - self._spread(self._cover)
 
