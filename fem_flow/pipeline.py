@@ -16,7 +16,7 @@ import numpy as np
 from fem_flow.core.arguments import checked_count, checked_positive
 from fem_flow.core.arrays import Floats
 from fem_flow.core.child import call_in_child
-from fem_flow.core.errors import ConvergenceError, InputError
+from fem_flow.core.errors import ConvergenceError, InputError, MeshingError
 from fem_flow.core.files import PathLike
 from fem_flow.core.progress import report, within
 from fem_flow.core.random import Seed, generator
@@ -25,12 +25,23 @@ from fem_flow.geometry.domain.domain import LEAST_CELLS, Domain, cells_of_parts
 from fem_flow.io.write.folder import output_folder
 from fem_flow.io.write.points import write_points
 from fem_flow.maps.base import Map
+from fem_flow.maps.density.source import SourceMap, source_map
 from fem_flow.maps.elastic.map import elastic_map
 from fem_flow.maps.flows.potential import PotentialMap, potential_map
-from fem_flow.paths.path import DomainPath
+from fem_flow.paths.path import DomainPath, as_path
 from fem_flow.points.parts import apportion
 from fem_flow.points.sample import sample
-from fem_flow.report import PROBES, Facts, domain_facts, lipschitz_facts, map_facts, path_facts, run_notes, summary
+from fem_flow.report import (
+    PROBES,
+    Facts,
+    domain_facts,
+    flow_facts,
+    lipschitz_facts,
+    map_facts,
+    path_facts,
+    run_notes,
+    summary,
+)
 from fem_flow.theory.certificate import Certificate, certify
 from fem_flow.walks.ball_walk import walk_until_mixed
 from fem_flow.walks.chains import Chains
@@ -44,16 +55,28 @@ MAX_SAMPLES = 10_000_000
 
 
 def run(
-    domain: Domain, samples: int = 10_000, cells: int | None = None, radius: float | None = None, rng: Seed = None
+    domain: Domain | DomainPath,
+    samples: int = 10_000,
+    cells: int | None = None,
+    radius: float | None = None,
+    rng: Seed = None,
 ) -> "Result":
-    """Map and sample each part of a domain.
+    """The main job: map and sample each part of a domain, and certify the walk.
 
-    The `samples` are shared out by volume. The largest part is meshed with about `cells` cells, and the others with
-    cells of the same size. The walk's step `radius` is the one with the best spectral gap in each part, unless it is
-    given. A small part, with under a hundredth of the volume, gets a coarser mesh and no elastic map.
+    Args:
+        domain: A domain, or a path of your own, whose last domain is then the one that is sampled.
+        samples: How many points to keep. They are shared among the parts by volume.
+        cells: About how many cells mesh the largest part. The others get cells of the same size, and a part with
+            under a hundredth of the volume gets a coarser mesh, an unsteered path and no elastic map.
+        radius: The walk's step. By default it is the one with the best spectral gap in each part.
+        rng: A seed or a `numpy.random.Generator`.
     """
+    path = as_path(domain, cells) if isinstance(domain, DomainPath) else None
+    domain = path.domain if path else domain
     if not isinstance(domain, Domain):
-        raise InputError(f"run needs a Domain, not a {type(domain).__name__}. Use Domain(shape) or read_domain(file).")
+        raise InputError(
+            f"run needs a Domain or a DomainPath, not a {type(domain).__name__}. Use Domain(shape) or read_domain."
+        )
     if radius is not None:
         checked_positive("radius", radius)
     random, volumes = generator(rng), np.array([part.volume for part in domain.parts])
@@ -63,7 +86,7 @@ def run(
     for number, part in enumerate(domain.parts):
         label = f"Part {number} (0 to {len(volumes) - 1})" if len(volumes) > 1 else ""
         is_small = number > 0 and part.volume < SMALL_SHARE * domain.volume
-        jobs.append(Job(part, int(counts[number]), sizes[number], radius, seeds[number], is_small, label))
+        jobs.append(Job(part, int(counts[number]), sizes[number], radius, seeds[number], is_small, label, path))
     return Result(domain, tuple(map(run_part, jobs) if len(jobs) < MANY_PARTS else _in_processes(jobs)))
 
 
@@ -77,25 +100,47 @@ class Job(NamedTuple):
     seed: int
     is_small: bool
     label: str
+    path: DomainPath | None
 
 
 def run_part(job: Job) -> "Part":
-    domain, cells, radius, random = job.domain, job.cells, job.radius, generator(job.seed)
+    domain, radius, random = job.domain, job.radius, generator(job.seed)
     if job.is_small:  # a step that spans the part has a gap in closed form
-        cells, radius = min(cells, SMALL_CELLS) if cells and cells <= LEAST_CELLS else cells, radius or span(domain)
+        radius = radius or span(domain)
     with within(job.label):
-        path = DomainPath.from_target(domain, cells)
-        g = potential_map(path)
-        starts = g(sample(g.reference, CHAINS, rng=random))  # uniform in the domain, since g keeps volume
+        g, facts = _mapped(job)
+        starts = sample(g or domain, CHAINS, rng=random)  # uniform in the domain, since g keeps volume
         draws = max(-(-job.samples // CHAINS), LEAST_DRAWS)
         chains = walk_until_mixed(domain, draws, CHAINS, radius, starts, rng=random)
-        facts = {"volume": domain.volume, "samples": job.samples, "walk": chains.to_dict()}
-        facts |= path_facts(path) | map_facts(g, random, SMALL_PROBES if job.is_small else PROBES)
-        bounded, bounds = (domain, {}) if job.is_small else _with_lipschitz_bound(path)
+        facts |= {"volume": domain.volume, "samples": job.samples, "walk": chains.to_dict()}
+        facts |= map_facts(g, random, SMALL_PROBES if job.is_small else PROBES) if g else {}
+        bounded: Map | Domain = domain
+        if isinstance(g, PotentialMap):
+            facts |= path_facts(g.path)
+            if not job.is_small:
+                bounded, bounds = _with_lipschitz_bound(g.path)
+                facts |= flow_facts(g) | bounds
         certificate = certify(bounded, chains.radius)
     kept = np.linspace(0, CHAINS * draws, job.samples, endpoint=False).astype(int)
-    facts |= bounds | {"certificate": certificate.to_dict()}
+    facts["certificate"] = certificate.to_dict()
     return Part(g, chains, certificate, chains.draws.reshape(-1, domain.dim)[kept], facts)
+
+
+def _mapped(job: Job) -> tuple[PotentialMap | SourceMap | None, Facts]:
+    """The potential flow, or else the source map, with the cause of each failure. The walk needs neither."""
+    if job.path:
+        return potential_map(job.path), {}
+    cells = min(job.cells, SMALL_CELLS) if job.is_small and job.cells and job.cells <= LEAST_CELLS else job.cells
+    try:
+        return potential_map(DomainPath.from_target(job.domain, cells, steer=not job.is_small)), {}
+    except MeshingError as error:
+        return None, {"map_error": str(error)}
+    except ConvergenceError as error:
+        facts = {"path_error": str(error)}
+    try:
+        return source_map(job.domain, cells), facts
+    except ConvergenceError as error:
+        return None, facts | {"map_error": str(error)}
 
 
 def _with_lipschitz_bound(path: DomainPath) -> tuple[Map | Domain, Facts]:
@@ -123,7 +168,7 @@ def _in_processes(jobs: list[Job]) -> Iterator["Part"]:
 class Part:
     """The results on one connected part: its `samples` are evenly spaced draws of the `chains`."""
 
-    map: PotentialMap
+    map: PotentialMap | SourceMap | None
     chains: Chains
     certificate: Certificate
     samples: Floats
@@ -138,8 +183,8 @@ class Result:
     parts: tuple[Part, ...]
 
     @property
-    def maps(self) -> tuple[PotentialMap, ...]:
-        """One for each of `domain.parts`."""
+    def maps(self) -> tuple[PotentialMap | SourceMap | None, ...]:
+        """One for each of `domain.parts`: a source map where no path was found, and None where no mesh was."""
         return tuple(part.map for part in self.parts)
 
     @property
@@ -156,7 +201,9 @@ class Result:
     def report(self) -> Facts:
         """The contents of report.json."""
         names = map_names(len(self.parts))
-        parts = [{"map": name, **deepcopy(part.facts)} for name, part in zip(names, self.parts, strict=True)]
+        parts = [
+            {"map": part.map and name, **deepcopy(part.facts)} for name, part in zip(names, self.parts, strict=True)
+        ]
         return {
             "fem_flow": version("fem-flow"),
             "domain": domain_facts(self.domain),
@@ -174,15 +221,17 @@ class Result:
         """Write the files one by one into an empty folder."""
         from fem_flow.io.pictures import write_overview
         from fem_flow.io.walk_pictures import write_mixing_picture
-        from fem_flow.io.write.paraview import write_flow
+        from fem_flow.io.write.paraview import write_flow_into
 
-        for name, g in zip(map_names(len(self.parts)), self.maps, strict=True):
-            g.save(folder / name)
+        maps, names = {number: g for number, g in enumerate(self.maps) if g}, map_names(len(self.parts))
+        for number, g in maps.items():
+            g.save(folder / names[number])
         for name in ("samples.csv", "samples.vtu"):
             write_points(folder / name, self.samples, self.domain.geographic, self.domain.crs)
         (folder / "report.json").write_text(json.dumps(self.report, indent=2) + "\n", encoding="utf-8")
-        write_flow(folder, self.maps)
-        write_overview(folder / "overview.png", self.domain, self.maps, self.samples)
+        if maps:
+            write_flow_into(folder, maps)
+        write_overview(folder / "overview.png", self.domain, list(maps.values()), self.samples)
         write_mixing_picture(folder / "mixing.png", self.parts[0].certificate)
 
     def __repr__(self) -> str:
@@ -196,5 +245,5 @@ def map_names(parts: int) -> list[str]:
 
 def file_names(domain: Domain) -> list[str]:
     """What `Result.write` writes, but for the later frames of the flow."""
-    fixed = ["flow.pvd", "flow/0000.vtu", "samples.csv", "samples.vtu", "report.json", "overview.png", "mixing.png"]
-    return [*fixed, *map_names(len(domain.parts))]
+    fixed = ["flow.pvd", "flow/0000.vtu", "view.py", "samples.csv", "samples.vtu", "report.json"]
+    return [*fixed, "overview.png", "mixing.png", *map_names(len(domain.parts))]

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Sequence
-from math import log
+from math import exp, log
 from typing import Any
 
 import numpy as np
@@ -13,6 +13,7 @@ from fem_flow.geometry.bodies.convex import Ball, Box, log_unit_ball_volume
 from fem_flow.geometry.boundary.crossings import first_crossing
 from fem_flow.geometry.domain.domain import Domain
 from fem_flow.maps.chain import ChainMap
+from fem_flow.maps.flows.base import FlowMap
 from fem_flow.paths.path import DomainPath
 from fem_flow.points.sample import sample
 from fem_flow.theory.least_stretch import lipschitz_lower_bound
@@ -68,6 +69,12 @@ def map_facts(g: ChainMap, rng: Seed = 0, probes: int = PROBES) -> Facts:
     }
 
 
+def flow_facts(g: FlowMap) -> Facts:
+    """Estimates of the paper's bound (3). JSON has no infinity, so each is given by its exponent."""
+    regularity = g.regularity
+    return {"velocity_gradient": regularity.gradient_norm, "log_gronwall": regularity.log_gronwall}
+
+
 def lipschitz_facts(g: ChainMap) -> Facts:
     """A bound above the map's Lipschitz constant, and one below that of any map from the same reference."""
     least = lipschitz_lower_bound(g.domain, g.reference) if isinstance(g.reference, Ball | Box) else None
@@ -79,6 +86,10 @@ def run_notes(dim: int, parts: Sequence[Facts]) -> list[str]:
     notes, unmixed = [], [number for number, part in enumerate(parts) if not part["walk"]["converged"]]
     labels = [f"Part {number}: " if len(parts) > 1 else "" for number in range(len(parts))]
     for label, part in zip(labels, parts, strict=True):
+        if cause := part.get("map_error"):
+            notes.append(f"{label}There is no map, so the walk started from direct samples. {cause}")
+        elif cause := part.get("path_error"):
+            notes.append(f"{label}No path was found, so there is no Ω_t, and the map is the source map. {cause}")
         if cause := part.get("lipschitz_error"):
             notes.append(f"{label}No elastic map was found, so the paper's bounds are missing. {cause}")
     notes += [labels[number] + parts[number]["walk"]["verdict"] for number in unmixed[:MOST_COLUMNS]]
@@ -104,6 +115,16 @@ def _figure(facts: Facts, name: str) -> str:
     return f"{facts['certificate'][name]['value']:.2g}"
 
 
+def _power(exponent: float) -> str:
+    return (
+        _count(exp(exponent))
+        if 5 < exponent < 100
+        else f"{exp(exponent):.3g}"
+        if exponent <= 5
+        else f"e^{exponent:.0f}"
+    )
+
+
 def _count(value: float) -> str:
     return f"{value:,.0f}" if value < 1e7 else f"{value:.1e}"
 
@@ -113,7 +134,13 @@ ROWS: dict[str, Callable[[Facts], str]] = {
     "time steps": lambda facts: f"{facts['time_steps']:,}",
     "Ω_t overlaps itself": lambda facts: f"from t = {facts['first_overlap']:.2f}" if facts["overlaps"] else "no",
     "det J error, sampled": lambda facts: f"{facts['det_error']:.1e}",
-    "stretch: 50%, 90%, 99%": lambda facts: ", ".join(f"{value:.3g}" for value in facts["stretch_quantiles"].values()),
+    "stretch, measured: 50%, 90%, 99%": lambda facts: ", ".join(
+        f"{value:.3g}" for value in facts["stretch_quantiles"].values()
+    ),
+    "the paper's bound (3), estimate": lambda facts: _power(facts["velocity_gradient"]),
+    "its sharper form, estimate": lambda facts: _power(facts["log_gronwall"]),
+    "elastic map's stretch, proved bound": lambda facts: f"{facts['lipschitz_bound']:.3g}",
+    "no map can be below": lambda facts: f"{facts['least_lipschitz']:.3g}",
     "samples": lambda facts: f"{facts['samples']:,}",
     "step radius": lambda facts: f"{facts['walk']['radius']:.3g}",
     "steps of each chain": lambda facts: f"{facts['walk']['steps']:,}",
@@ -121,8 +148,6 @@ ROWS: dict[str, Callable[[Facts], str]] = {
     "ESS, proved least": lambda facts: f"{int(facts['walk']['ess_bound']):,}",
     "ESS, estimate": lambda facts: f"{min(facts['walk']['ess']):,.0f}",
     "R-hat": lambda facts: f"{max(facts['walk']['rhat']):.3f}",
-    "elastic map's Lipschitz bound": lambda facts: f"{facts['lipschitz_bound']:.3g}",
-    "no map can be below": lambda facts: f"{facts['least_lipschitz']:.3g}",
     "spectral gap, proved": lambda facts: " to ".join(
         _figure(facts, name) for name in ("gap_bound", "gap_upper_bound")
     ),
@@ -151,6 +176,8 @@ def summary(domain: Facts, parts: Sequence[Facts], notes: Sequence[str] = ()) ->
     lines += [
         f"Route{f' ({count:,} of the parts)' if len(routes) > 1 else ''}: {route}" for route, count in routes.items()
     ]
+    if (route := parts[0].get("lipschitz_route")) and route not in routes:
+        lines.append(f"Route of the elastic map: {route}")
     return "\n".join([heading, *lines, *domain["repairs"], *notes])
 
 

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 import shapely
 from command_line import ELL, read_csv
+from motions import SQUARE, swirl
 from PIL import Image
 from scipy import stats
 
@@ -31,13 +32,13 @@ def folder(result, tmp_path_factory):
     return folder
 
 
-def frames(folder):
-    entries = ElementTree.parse(folder / "flow.pvd").iter("DataSet")
+def frames(folder, name="domain"):
+    entries = ElementTree.parse(folder / "flow.pvd").iterfind(f".//DataSet[@name='{name}']")
     return {float(entry.get("timestep")): meshio.read(folder / entry.get("file")) for entry in entries}
 
 
-def cells_of(frame, block, part):
-    return frame.cells[block].data[frame.cell_data["part"][block] == part]
+def cells_of(frame, part):
+    return frame.cells[0].data[frame.cell_data["part"][0] == part]
 
 
 def test_samples_are_shared_by_area_and_uniform(result):
@@ -85,28 +86,28 @@ def test_the_files_hold_the_results(result, folder):
 
 
 def test_each_frame_shows_every_part_at_that_time(result, folder):
-    shown = frames(folder)
-    assert list(shown) == max((g.path.times for g in result.maps), key=len).tolist()
+    shown, dots = frames(folder), frames(folder, "tracers")
+    assert list(shown) == result.maps[0].path.times.tolist()
     for time, frame in shown.items():
         for part, g in enumerate(result.maps):
-            mesh = Mesh.from_cells(frame.points[:, :2], cells_of(frame, 0, part))
+            mesh = Mesh.from_cells(frame.points[:, :2], cells_of(frame, part))
             assert mesh.volume == pytest.approx(g.domain.volume, rel=1e-12)
-            tracers = cells_of(frame, 1, part).ravel()
-            starts = frame.point_data["start"][tracers, :2]
-            assert (starts == shown[0].points[tracers, :2]).all()
-            origins = g.inverse(shown[1].points[tracers, :2])
-            assert np.median(abs(g(origins, time) - frame.points[tracers, :2])) < 1e-10
+            tracers = cells_of(dots[time], part).ravel()
+            np.testing.assert_allclose(dots[time].point_data["start"][tracers], dots[0].points[tracers], atol=1e-14)
+            origins = g.inverse(dots[1].points[tracers, :2])
+            assert np.median(abs(g(origins, time) - dots[time].points[tracers, :2])) < 1e-10
 
 
 def test_the_fields_are_those_that_move_the_tracers(folder):
-    shown = frames(folder)
+    shown = frames(folder, "tracers")
     start, end = list(shown)[len(shown) // 2 :][:2]
     before, after = shown[start], shown[end]
-    tracers, velocity = cells_of(after, 1, 0).ravel(), after.point_data["velocity"][:, :2]
+    tracers, velocity = cells_of(after, 0).ravel(), after.point_data["velocity"][:, :2]
     speed = np.linalg.norm(velocity[tracers], axis=1).mean()
     moves = (after.points - before.points)[tracers, :2] / (end - start)
     assert np.linalg.norm(moves - velocity[tracers], axis=1).mean() < 0.1 * speed
-    cells = cells_of(after, 0, 0)
+    after = frames(folder)[end]
+    cells, velocity = cells_of(after, 0), after.point_data["velocity"][:, :2]
     edges = after.points[cells[:, 1:], :2] - after.points[cells[:, :1], :2]
     for name, turn in ("potential", np.eye(2)), ("stream_function", np.array([[0, -1], [1, 0]])):
         values = after.point_data[name]
@@ -180,7 +181,74 @@ def test_a_solid_goes_through_the_same_job(tmp_path):
     assert result.report["parts"][0]["det_error"] < 1e-8
     assert domain.contains(read_csv(tmp_path / "samples.csv", 3)).all()
     for frame in frames(tmp_path).values():
-        assert set(frame.point_data) == {"potential", "velocity", "start"}
+        assert set(frame.point_data) == {"potential", "velocity", "start", "material"}
         assert Mesh.from_cells(frame.points, frame.cells_dict["tetra"]).volume == pytest.approx(1, rel=1e-12)
     colours = np.asarray(Image.open(tmp_path / "overview.png").convert("HSV"))[..., 1] > 100
     assert all(panel.mean() > 0.05 for panel in np.array_split(colours[: len(colours) // 2], 3, axis=1))
+
+
+@pytest.mark.parametrize("order", [1, 2, 3])
+def test_the_frames_of_a_remeshed_strain_hold_its_closed_form(order, tmp_path):
+    rates = np.array([1.2, -1.2])
+    path = ff.DomainPath.from_boundary(lambda t: SQUARE * np.exp(t * rates), 8, 400)
+    assert len(path.inner_segments) > 1
+    ff.write_flow(tmp_path, g := ff.potential_map(path, order=order))
+    for time, frame in frames(tmp_path).items():
+        points, data = frame.points[:, :2], frame.point_data
+        assert np.median(abs(data["start"][:, :2] - points * np.exp(-time * rates))) < (0.03 if order == 1 else 1e-3)
+        assert np.median(frame.cell_data["stretch"][0]) == pytest.approx(
+            np.exp(1.2 * time), rel=0.2 if order == 1 else 1e-3
+        )
+        np.testing.assert_allclose(frame.cell_data["velocity_gradient"][0], 1.2, rtol=0.01)
+    ff.write_map_mesh(tmp_path / "map.vtu", g)
+    ff.write_map_picture(tmp_path / "map.png", g)
+    mesh = meshio.read(tmp_path / "map.vtu")
+    assert np.median(abs(mesh.point_data["reference"][:, :2] * np.exp(rates) - mesh.points[:, :2])) < 0.03
+    compile((tmp_path / "view.py").read_text(), "view.py", "exec")
+
+
+def test_the_flow_of_an_analytic_field_is_written(tmp_path):
+    ff.write_flow(tmp_path, ff.field_map(lambda t, p: p * [1, -1], ff.Ball([0, 0], 1)))
+    last = frames(tmp_path)[1]
+    np.testing.assert_allclose(last.points, last.point_data["start"] * np.exp([1, -1, 0]), atol=1e-7)
+    np.testing.assert_allclose(last.cell_data["stretch"][0], np.e, rtol=1e-6)
+    with pytest.raises(InputError, match="write_map_mesh"):
+        ff.write_flow(tmp_path, ff.star_map(ff.Domain(SQUARE)))
+
+
+def test_a_path_goes_through_the_same_job(tmp_path):
+    path = ff.DomainPath.from_boundary(swirl, 8, 300)
+    result = ff.run(path, samples=500, rng=0)
+    result.write(tmp_path)
+    assert result.converged
+    assert path.domain.contains(result.samples).all()
+    assert list(frames(tmp_path)) == path.times.tolist()
+    assert result.maps[0].route == "order 2; given path"
+    ff.write_animation(tmp_path / "flow.gif", result.maps[0])
+    assert Image.open(tmp_path / "flow.gif").n_frames == 33
+
+
+def test_the_slit_to_a_hole_is_a_part_of_the_series(tmp_path):
+    ring = ff.Domain(shapely.box(0, 0, 3, 3) - shapely.box(1, 1, 2, 2))
+    ff.write_flow(tmp_path, ff.potential_map(ring, 200))
+    cuts = frames(tmp_path, "cuts")[1]
+    assert 2 <= np.linalg.norm(np.diff(cuts.points[cuts.cells[0].data], axis=1), axis=2).sum() < 2.6  # its two sides
+
+
+@pytest.mark.parametrize(
+    ("error", "kind", "note"),
+    [(ConvergenceError, ff.SourceMap, "there is no Ω_t"), (ff.MeshingError, type(None), "There is no map")],
+)
+def test_a_part_with_no_path_loses_nothing_else(monkeypatch, tmp_path, error, kind, note):
+    def from_target(domain, *arguments, find=ff.DomainPath.from_target, **options):
+        if domain.volume < 2:
+            raise error("It failed.")
+        return find(domain, *arguments, **options)
+
+    monkeypatch.setattr(ff.DomainPath, "from_target", from_target)
+    result = ff.run(ff.Domain(SHAPE), samples=400, cells=200, rng=0)
+    result.write(tmp_path)
+    assert list(map(type, result.maps)) == [ff.PotentialMap, kind]
+    assert note in str(result)
+    assert result.converged
+    assert (result.samples[:, 0] > 3).sum() == 100

@@ -8,6 +8,7 @@ Result:  the paper's data stay 50% off under refinement, and ours converge.
 """
 
 import numpy as np
+from fem_flow.fem.moving_boundary import NeumannProblem
 from support.closed_forms import circle
 from support.study import Study, rate, rms
 
@@ -15,7 +16,6 @@ import fem_flow as ff
 from fem_flow.fem.dirichlet import Potential
 from fem_flow.fem.flux import StreamFlow
 from fem_flow.fem.lagrange import LagrangeSpace
-from fem_flow.fem.moving_boundary import NeumannProblem
 from fem_flow.geometry.bodies.frame import Frame
 from fem_flow.geometry.mesh.facets import facet_normals
 

@@ -1,5 +1,6 @@
 """Array types, and the checks made on arrays at the edge of the API."""
 
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -24,6 +25,16 @@ def as_points(points: ArrayLike, dim: int) -> Floats:
     if array.ndim != 2 or array.shape[1] != dim:
         raise InputError(f"Points must have shape (n, {dim}), one point a row, not {array.shape}.")
     return array
+
+
+def as_rows(points: ArrayLike, dim: int) -> tuple[Floats, tuple[int, ...]]:
+    """Points of any leading shape, such as (chains, draws, dim), as `as_points` gives them, and that shape."""
+    with suppress(TypeError, ValueError):  # as_points names the cause
+        points = np.asarray(points, dtype=np.float64)
+        if points.ndim > 2 and points.shape[-1] == dim:
+            return as_points(points.reshape(-1, dim), dim), points.shape[:-1]
+    rows = as_points(points, dim)
+    return rows, (len(rows),)
 
 
 def frozen(array: NDArray[Any]) -> NDArray[Any]:

@@ -1,35 +1,43 @@
-"""From the gradient of a linear finite element solution to fluxes that balance in every cell.
+"""From the gradient of a finite element solution to fluxes that balance in every cell.
 
 The gradient's flux jumps at each face, and taking the mean leaves the cells out of balance. But Galerkin's equation
 at a vertex says that the jumps around it cancel. So the imbalance splits into one part for each vertex, of sum zero,
 which a small system on the cells around that vertex removes (the equilibration of Destuynder and Métivet).
-The result is a Raviart–Thomas field, for the price of a problem on the vertices, where the mixed method has one on
-the faces: in 3D, a tenth of the unknowns.
+The result is a field such as a mixed method gives, for a tenth of its unknowns in 3D.
 """
 
 import numpy as np
 
 from fem_flow.core.arrays import Floats, Ints
 from fem_flow.core.jit.compiled import kernel
+from fem_flow.fem.lagrange import LagrangeSpace
 from fem_flow.geometry.mesh.mesh import Mesh
+from fem_flow.geometry.mesh.topology import FACE_CORNERS
 
 
-def equilibrated(mesh: Mesh, potential: Floats, outflows: Floats, sources: Floats) -> Floats:
-    """Fluxes through the interior faces, close to those of ∇potential, with net outflow `sources` from the cells."""
-    topology, dim = mesh.topology, mesh.dim
-    velocity = mesh.gradient_of(potential)
-    own = (-dim * mesh.volumes[:, None] * np.einsum("ca,cia->ci", velocity, mesh.gradients)).ravel()
+def equilibrated(
+    space: LagrangeSpace, mesh: Mesh, potential: Floats, outflows: Floats, sources: Floats | float = 0.0
+) -> Floats:
+    """(interior faces, dim): fluxes near those of ∇potential, with the net outflow `sources` from each cell."""
+    topology, dim, inner = mesh.topology, mesh.dim, mesh.topology.inner_sides
+    velocities = space.corner_gradients(mesh, potential)
+    moments = mesh.volumes[:, None, None] * (mesh.gradients @ velocities.swapaxes(1, 2))
+    own = -dim * moments[:, np.arange(dim + 1)[:, None], FACE_CORNERS[dim]].reshape(-1, dim)
     # A face passes flux as easily as its cells are thin across it, so tiny cells are asked for little.
     resistance = 1 / (mesh.volumes[:, None] * np.einsum("cia,cia->ci", mesh.gradients, mesh.gradients)).ravel()
-    series = resistance + resistance[topology.twins]
-    mean = (own * resistance - (own * resistance)[topology.twins]) / series
-    mean[topology.twins < 0] = outflows
-    change = (mean - own).reshape(mesh.cells.shape)
-    shortfall = sources[:, None] / (dim + 1) - (change.sum(axis=1, keepdims=True) - change) / dim
+    series, weighted = resistance + resistance[topology.twins], own * resistance[:, None]
+    mean = (weighted[inner] - weighted.ravel()[topology.twin_corners]) / series[inner, None]
+    sides = topology.corner_outflows(mean)
+    sides[topology.twins < 0] = outflows
+    # Each cell's part in Galerkin's equation at each of its corners.
+    against_hats = (1 + np.eye(dim)) @ np.eye(dim + 1)[FACE_CORNERS[dim]] / (dim * (dim + 1))
+    shortfall = (np.einsum("cij->ci", moments) + np.reshape(sources, (-1, 1))) / (dim + 1)
+    shortfall -= sides.reshape(len(mesh.cells), -1) @ against_hats.reshape(-1, dim + 1)
+    extra = np.zeros(len(sides))
     around = np.argsort(mesh.cells, axis=None, kind="stable")
     starts = np.concatenate([[0], np.bincount(mesh.cells.ravel()).cumsum()])
-    _balance_stars(around, starts, topology.neighbours, 1 / series, shortfall.ravel(), mesh.volumes, mean)
-    return mean[topology.inner_sides]
+    _balance_stars(around, starts, topology.neighbours, 1 / series, shortfall.ravel(), mesh.volumes, extra)
+    return mean + extra[inner, None]
 
 
 @kernel

@@ -1,16 +1,19 @@
-"""The one place that chooses a sparse solver: CHOLMOD, for symmetric positive definite systems."""
+"""The one place that chooses a sparse solver, for symmetric positive definite systems."""
 
 import cvxopt
 import numpy as np
 from cvxopt import cholmod
 from scipy import sparse
+from scipy.sparse.linalg import LinearOperator, cg
 
 from fem_flow.core.arrays import Floats
 from fem_flow.core.errors import ConvergenceError
 
+MAX_ITERATIONS = 400  # by then, factoring the whole matrix would have been cheaper
+
 
 class Cholesky:
-    """A factored matrix. Call it on a right-hand side, or on columns of them, to solve."""
+    """CHOLMOD's factored matrix. Call it on a right-hand side, or on columns of them, to solve."""
 
     def __init__(self, matrix: sparse.sparray | sparse.spmatrix) -> None:
         matrix = sparse.csr_array(matrix)
@@ -35,3 +38,38 @@ class Cholesky:
         solution = cvxopt.matrix(np.asarray(load, dtype=np.float64))
         cholmod.solve(self._factor, solution)
         return np.array(solution).reshape(load.shape)
+
+
+class TwoLevel:
+    """Conjugate gradients, deflated by the columns of `coarse`. Their equations hold to round-off at any tolerance.
+
+    Where slivers keep it from converging, it factors the whole matrix, which gives the same solution.
+    """
+
+    def __init__(self, matrix: sparse.csr_array, coarse: sparse.csr_array, tolerance: float) -> None:
+        self._matrix, self._coarse, self._tolerance = matrix, coarse, tolerance
+        self._last = np.zeros(matrix.shape[0])
+        self._whole: Cholesky | None = None
+        self.refactor(matrix.data)
+
+    def refactor(self, entries: Floats) -> None:
+        self._matrix.data = entries
+        if self._whole:
+            self._whole.refactor(entries)
+        else:
+            self._coupling = (self._coarse.T @ self._matrix).tocsr()
+            self._factor = Cholesky(self._coupling @ self._coarse)
+
+    def __call__(self, load: Floats) -> Floats:
+        if not self._whole:
+            matrix, diagonal = self._matrix, self._matrix.diagonal()
+            smoother = LinearOperator(matrix.shape, lambda r: self._corrected(r / diagonal, r), dtype=np.float64)
+            start = self._corrected(self._last, load)
+            self._last, failed = cg(matrix, load, start, rtol=self._tolerance, maxiter=MAX_ITERATIONS, M=smoother)
+            if not failed:
+                return self._corrected(self._last, load)
+            self._whole = Cholesky(matrix)
+        return self._whole(load)
+
+    def _corrected(self, guess: Floats, load: Floats) -> Floats:
+        return guess + self._coarse @ self._factor(load @ self._coarse - self._coupling @ guess)

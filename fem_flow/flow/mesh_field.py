@@ -73,16 +73,6 @@ class Tracer:
         turned = hessians.reshape(-1, points.shape[1]) @ self._field.turn
         return gradients @ self._field.turn, turned.reshape(hessians.shape).swapaxes(1, 2).copy()
 
-    def confined(self, time: float, points: Floats) -> Floats:
-        """The points, with any that the integrator's error has put outside moved onto the boundary."""
-        vertices, topology = self._field.at(self._field.positions, time), self._field.space.topology
-        weights = track(topology, vertices, points, self.cells)[0]
-        outside = np.flatnonzero(weights.min(axis=1) < 0)
-        weights, points = np.maximum(weights[outside], 0), points.copy()
-        corners = vertices[topology.cells[self.cells[outside]]]
-        points[outside] = np.einsum("ni,nia->na", weights / weights.sum(axis=1, keepdims=True), corners)
-        return points
-
     def _derivatives(self, time: float, points: Floats, second: bool) -> tuple[Floats, Floats, Floats]:
         field = self._field
         weights, slopes = track(field.space.topology, field.at(field.positions, time), points, self.cells)

@@ -8,9 +8,10 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from fem_flow.core.arrays import Floats
+from fem_flow.core.drawing import INK
 from fem_flow.core.errors import InputError
 from fem_flow.core.files import PathLike, atomic_path
-from fem_flow.io.view import INK, View
+from fem_flow.io.view import View
 
 PICTURE_SUFFIXES = (".png", ".svg", ".pdf")
 

@@ -1,20 +1,14 @@
 """How a domain is laid on the page: a plane shape as it is, and a solid turned to show a cut through it."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.collections import LineCollection, PolyCollection
-from scipy.spatial.transform import Rotation
+from matplotlib.collections import LineCollection
 
 from fem_flow.core.arrays import Floats
+from fem_flow.core.drawing import INK, TURN, shaded
 from fem_flow.geometry.bodies.frame import Frame
-
-INK = "#22262b"
-SKIN = np.array([0.80, 0.82, 0.86])
-TURN = Rotation.from_euler("yx", [-24, 20], degrees=True).as_matrix()  # from the cut's axes to the page's
-LIGHT = np.array([-0.4, 0.6, 0.7])
 
 
 @dataclass(frozen=True)
@@ -73,13 +67,7 @@ class View:
         self._draw_surface(axes, _clipped(behind, level), opacity=1.0, zorder=1)
 
     def _draw_surface(self, axes: Axes, polygons: Floats, opacity: float, zorder: int) -> None:
-        normals = np.cross(polygons, np.roll(polygons, -1, axis=1)).sum(axis=1) @ TURN.T
-        facing = np.flatnonzero(normals[:, 2] > 0)
-        facing = facing[np.argsort(self.depth(polygons[facing].mean(axis=1)))]
-        light = normals[facing] @ LIGHT / np.linalg.norm(normals[facing], axis=1)
-        colours = np.column_stack([(0.62 + 0.42 * light)[:, None] * SKIN, np.full(len(light), opacity)])
-        pages: Any = self.page(polygons[facing])
-        axes.add_collection(PolyCollection(pages, facecolors=colours, linewidths=0, antialiaseds=False, zorder=zorder))
+        axes.add_collection(shaded(polygons, opacity, linewidths=0, zorder=zorder))
 
 
 def _normals(triangles: Floats) -> Floats:

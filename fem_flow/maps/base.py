@@ -9,16 +9,21 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fem_flow.core.arrays import Arrays, Floats, as_points
-from fem_flow.core.errors import OutsideError
+from fem_flow.core.arrays import Arrays, Floats, as_rows
+from fem_flow.core.errors import InputError, OutsideError
 from fem_flow.core.files import PathLike
 from fem_flow.core.threads import in_chunks
 from fem_flow.geometry.bodies.frame import Frame
 from fem_flow.geometry.bodies.protocol import Body
+from fem_flow.geometry.domain.domain import Domain
 from fem_flow.geometry.mesh.nearby import nearby_order
 from fem_flow.maps.storage import write_arrays
 
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
 CHUNK = 32_768
+GRID_LINES, GRID_POINTS = 21, 400
 
 
 class Map(ABC):
@@ -63,7 +68,7 @@ class Map(ABC):
         return False
 
     def __call__(self, points: ArrayLike) -> Floats:
-        """The images of points of the reference."""
+        """The images of `points` of the reference, in an array of any shape (…, dim)."""
         return self._apply(self._forward, points, self._frames[0], self._frames[1].to_user)
 
     def inverse(self, points: ArrayLike) -> Floats:
@@ -71,9 +76,28 @@ class Map(ABC):
         return self._apply(self._inverse, points, self._frames[1], self._frames[0].to_user)
 
     def jacobian(self, points: ArrayLike) -> Floats:
-        """(n, dim, dim): ∂gᵢ/∂xⱼ at points of the reference."""
+        """(…, dim, dim): ∂gᵢ/∂xⱼ at points of the reference."""
         ratio = self._frames[1].scale / self._frames[0].scale
         return self._apply(self._jacobian, points, self._frames[0], lambda matrices: ratio * matrices, rank=2)
+
+    def plot(self, ax: Axes | None = None) -> Axes:
+        """Draw the image of a square grid on the reference, on the axes `ax` or on new ones, and return the axes.
+
+        Of a solid, it is the grid on a plane through the middle.
+        """
+        from fem_flow.core.drawing import draw_lines
+
+        if self.dim not in (2, 3):
+            raise InputError(f"Only a map in 2D or 3D can be drawn, and this one is in {self.dim}D.")
+        (lower, upper), shares = self.reference.bounds, np.linspace(0, 1, GRID_POINTS)
+        lines = np.full((2, GRID_LINES, GRID_POINTS, self.dim), 0.5)
+        for axis in range(2):
+            lines[axis, :, :, axis], lines[axis, :, :, 1 - axis] = shares, np.linspace(0, 1, GRID_LINES)[:, None]
+        points = (lower + lines * (upper - lower)).reshape(-1, self.dim)
+        images, inside = np.full_like(points, np.nan), self.reference.contains(points)
+        images[inside] = self(points[inside])
+        ax = draw_lines(ax, images.reshape(-1, GRID_POINTS, self.dim), "tab:blue", 0.6)
+        return self.domain.plot(ax) if isinstance(self.domain, Domain) and self.dim == 2 else ax
 
     def save(self, file: PathLike) -> None:
         """Write the map to a file that `load_map` reads."""
@@ -97,7 +121,7 @@ class Map(ABC):
         to_user: Callable[[Floats], Floats],
         rank: int = 1,
     ) -> Floats:
-        given = as_points(points, self.dim)
+        given, shape = as_rows(points, self.dim)
         result = np.empty((len(given),) + (self.dim,) * rank)
 
         sort = len(given) > CHUNK and self._outgrows_cache
@@ -118,7 +142,7 @@ class Map(ABC):
                 f"{count:,} of {len(given):,} points lie outside the map's {name}; the first is row {first}, at "
                 f"{given[first].tolist()}. Keep those for which g.{name}.contains(points) is true."
             )
-        return result
+        return result.reshape(shape + result.shape[1:])
 
     # The three below work in inner coordinates on one chunk of points, and give NaN for a point outside.
 

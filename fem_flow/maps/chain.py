@@ -19,7 +19,9 @@ from fem_flow.geometry.mesh.locate import MAX_SLACK
 from fem_flow.geometry.mesh.mesh import Mesh
 from fem_flow.maps.base import Map
 from fem_flow.maps.cone.radial import Cone, cone_from_arrays, cone_onto
+from fem_flow.maps.verify import ROUND_OFF, verified
 
+NO_JACOBIANS = np.empty(0)
 UNRECORDED = "not recorded in its file"
 BODIES: dict[str, Any] = {"ball": Ball, "box": Box, "domain": Domain}
 
@@ -35,7 +37,26 @@ class Leg(Protocol):
 
     def carry(self, cells: Ints, weights: Floats, backward: bool = False, tangents: Floats | None = None) -> None: ...
 
-    def to_arrays(self) -> Arrays: ...
+
+def through_legs(
+    legs: Sequence[Leg], cells: Ints, weights: Floats, backward: bool = False, jacobians: Floats = NO_JACOBIANS
+) -> tuple[Floats, Floats]:
+    """Where points go that are located in the first mesh, and the legs' Jacobians times any that are given.
+
+    `cells` and `weights` end as those in the last mesh.
+    """
+    points = None
+    for leg in reversed(legs) if backward else legs:
+        start, end = (leg.target, leg.source) if backward else (leg.source, leg.target)
+        if points is not None:
+            cells[:], weights[:] = start.locator(points, MAX_SLACK)
+        tangents = None if jacobians is NO_JACOBIANS else start.gradients.take(cells, axis=0)
+        leg.carry(cells, weights, backward, tangents)
+        points = interpolate(end, cells, weights)
+        if tangents is not None:
+            jacobians = interpolate_tangents(end, cells, tangents) @ jacobians
+    assert points is not None
+    return points, jacobians
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -46,6 +67,7 @@ class ChainMap(Map):
     """
 
     leg_type: ClassVar[Any]
+    allowed_error: ClassVar[float] = ROUND_OFF
     reference: Ball | Box | Domain
     domain: Domain
     inner_frame: Frame
@@ -68,7 +90,7 @@ class ChainMap(Map):
         if isinstance(reference, Ball):
             rim, facets = np.unique(first.topology.boundary, return_inverse=True)
             cone = cone_onto(first.points[rim], facets, stretch)
-        return cls(reference, domain, frame, tuple(legs), cone, route)
+        return verified(cls(reference, domain, frame, tuple(legs), cone, route), cls.allowed_error)
 
     def __repr__(self) -> str:
         name, cells = type(self.reference).__name__, len(self.inner_mesh.cells)
@@ -108,35 +130,20 @@ class ChainMap(Map):
     def _frames(self) -> tuple[Frame, Frame]:
         return self.reference_frame, self.inner_frame
 
-    def _forward(self, points: Floats, legs: Sequence[Leg] | None = None) -> Floats:
+    def _forward(self, points: Floats) -> Floats:
         slack = self._frames[0].slack
-        if self.cone:
-            points = self.cone.forward(points, slack)
-        for leg in self.legs if legs is None else legs:
-            cells, weights = leg.source.locator(points, slack)
-            leg.carry(cells, weights)
-            points, slack = interpolate(leg.target, cells, weights), MAX_SLACK
-        return points
+        points = self.cone.forward(points, slack) if self.cone else points
+        return through_legs(self.legs, *self.inner_reference_mesh.locator(points, slack))[0]
 
     def _inverse(self, points: Floats) -> Floats:
-        slack = self._frames[1].slack
-        for leg in reversed(self.legs):
-            cells, weights = leg.target.locator(points, slack)
-            leg.carry(cells, weights, backward=True)
-            points, slack = interpolate(leg.source, cells, weights), MAX_SLACK
-        return self.cone.inverse(points, slack) if self.cone else points
+        points = through_legs(self.legs, *self.inner_mesh.locator(points, self._frames[1].slack), backward=True)[0]
+        return self.cone.inverse(points, MAX_SLACK) if self.cone else points
 
     def _jacobian(self, points: Floats) -> Floats:
         slack, jacobians = self._frames[0].slack, np.eye(self.dim)
         if self.cone:
             points, jacobians = self.cone.forward(points, slack), self.cone.jacobian(points, slack)
-        for leg in self.legs:
-            cells, weights = leg.source.locator(points, slack)
-            tangents = leg.source.gradients.take(cells, axis=0)
-            leg.carry(cells, weights, tangents=tangents)
-            points, slack = interpolate(leg.target, cells, weights), MAX_SLACK
-            jacobians = interpolate_tangents(leg.target, cells, tangents) @ jacobians
-        return jacobians
+        return through_legs(self.legs, *self.inner_reference_mesh.locator(points, slack), jacobians=jacobians)[1]
 
     def _to_arrays(self) -> Arrays:
         body = next(name for name, kind in BODIES.items() if isinstance(self.reference, kind))
@@ -160,4 +167,6 @@ class ChainMap(Map):
 
 def require_mesh(g: object) -> None:
     if not isinstance(g, ChainMap):
-        raise InputError(f"This needs an elastic map or an order-1 potential map, not a {type(g).__name__}.")
+        raise InputError(
+            f"This needs a map on a mesh, such as an elastic or a potential map, not a {type(g).__name__}."
+        )

@@ -15,7 +15,7 @@ from fem_flow.maps.storage import read_arrays
 KINDS = {
     "potential": ("flows.potential", "PotentialMap"),
     "elastic": ("elastic.map", "ElasticMap"),
-    "smooth": ("flows.higher_order", "SmoothMap"),
+    "smooth": ("flows.potential", "RungeKuttaMap"),
     "star": ("star", "StarMap"),
     "source": ("density.source", "SourceMap"),
     "density": ("density.map", "DensityMap"),

@@ -1,68 +1,37 @@
-"""The path from the ball to a domain: free the embedded mesh's boundary, and let it spring back to its rest shape."""
+"""The path from the ball to a domain: the positions by which its mesh was laid in the ball, steered."""
+
+from functools import partial
 
 import numpy as np
 
 from fem_flow.core.arrays import Floats
 from fem_flow.core.errors import ConvergenceError
-from fem_flow.core.progress import report
-from fem_flow.embedding.elasticity.constraints import UNCONSTRAINED
-from fem_flow.embedding.elasticity.embedding import Embedding
-from fem_flow.embedding.elasticity.newton import Newton
-from fem_flow.embedding.plane.disk_and_box import in_disk
-from fem_flow.embedding.plane.tree_layout import TreeLayout
-from fem_flow.embedding.search import coarse_mesh
-from fem_flow.embedding.solid.rounding import round_to_ball
+from fem_flow.embedding.search import Start, from_best_start
 from fem_flow.geometry.domain.domain import Domain
 from fem_flow.geometry.mesh.mesh import Mesh
-from fem_flow.geometry.mesh.motion import LEAST_VOLUME, aligned, nearest_rotation, safe_share
+from fem_flow.geometry.mesh.motion import LEAST_VOLUME, nearest_rotation, safe_share
 from fem_flow.geometry.mesh.refine import quarter, with_midpoints
 from fem_flow.paths.segment import PathSegment
+from fem_flow.paths.steering.steer import steered
 
-MAX_STEPS = 1_000
-PATIENCE = 40  # steps in which the worst strain must fall
 LONGEST_SLAB = 1 / 16
 
 
-def path_from_ball(domain: Domain, cells: int | None = None) -> PathSegment:
-    mesh, levels = coarse_mesh(domain, cells)
-    if mesh.dim == 3:
-        return segment_through(*round_to_ball(mesh))
-    try:
-        embedding = in_disk(mesh)
-        segment = segment_through(embedding.mesh, _released(embedding))
-    except ConvergenceError:
-        tree = TreeLayout(domain.inner_simplices)
-        segment = segment_through(tree.mesh, tree.frames())
-        levels = max(int(np.log(len(mesh.cells) * 4**levels / len(tree.mesh.cells)) / np.log(4)), 0)
+def path_from_ball(domain: Domain, cells: int | None, steer: bool) -> tuple[PathSegment, str]:
+    """The path, and the route by which it was found."""
+    (segment, steering), route = from_best_start(domain, cells, partial(_path_from, steer=steer))
+    return segment, f"{route}, {steering}"
+
+
+def _path_from(start: Start, steer: bool) -> tuple[PathSegment, str]:
+    segment, steering = segment_through(start.mesh, start.frames()), "not steered"
+    if steer and not start.exact:  # the closed form does not start in the ball
+        segment, steering = steered(segment)
     mesh, positions = segment.mesh(-1), segment.positions
-    for _ in range(levels):
+    for _ in range(start.levels):
         mesh, halved = quarter(mesh)
         positions = np.array([with_midpoints(points, halved) for points in positions])
-    return PathSegment(mesh.topology, segment.times, positions)
-
-
-def _released(embedding: Embedding) -> list[Floats]:
-    """Newton's iterates, each cut short so that no cell turns over on the straight way to it."""
-    mesh, energy = embedding.mesh, embedding.mechanics[0]
-    newton = Newton(mesh, energy.pattern, UNCONSTRAINED)
-    state, frames, strains = embedding.strain, [embedding.points], []
-    for step in range(MAX_STEPS):
-        report("Finding the path", step)
-        now = mesh.moved(state.points)
-        strains.append(strain := abs(state.logs).max())
-        if strain > 5 and step > PATIENCE and strain > strains[-PATIENCE] - 0.2:
-            break
-        if strain < 0.3:
-            rest = aligned(mesh, now)
-            if safe_share(now, rest - now.points) == 1:
-                return [*frames, rest]
-        # Firm volumes give a flow of less stretch, but would lock cells that are crushed.
-        exponents = (1, 4) if strain < 5 else (0.5, 0.5)
-        before, state = state, newton.free_step(energy.stiffened(*exponents), state)
-        if state is before:
-            break
-        frames.append(state.points)
-    raise ConvergenceError("No path was found from the disk to this shape. Use elastic_map, which needs none.")
+    return PathSegment(mesh.topology, segment.times, positions), steering
 
 
 def segment_through(target: Mesh, frames: list[Floats]) -> PathSegment:

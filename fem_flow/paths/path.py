@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -19,7 +19,11 @@ from fem_flow.geometry.domain.domain import Domain, connected_domain
 from fem_flow.geometry.mesh.mesh import Mesh
 from fem_flow.paths.segment import MAX_STEPS, PathSegment, even_times
 
-MAX_CELL_STEPS = 100_000_000  # a map keeps about 50 bytes for each
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+DRAWN = {2: 9, 3: 3}  # boundaries in a plot, before it gets crowded
+MAX_CELL_STEPS = 50_000_000  # a map keeps 120 to 220 bytes for each
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -28,7 +32,7 @@ class DomainPath:
 
     The `inner_segments` are in the inner coordinates of `frame`. A new one begins wherever the domain is remeshed.
     A Ball as the reference stands for the polygon or polyhedron inscribed in it, centred at the inner origin.
-    `drift` is the relative change in volume that was scaled away.
+    `drift` is the relative change in volume that was scaled away, and `route` says how the path was found.
     """
 
     inner_segments: tuple[PathSegment, ...]
@@ -36,16 +40,19 @@ class DomainPath:
     reference: Ball | Domain
     domain: Domain
     drift: float = 0.0
+    route: str = "given path"
 
     @classmethod
-    def from_target(cls, domain: Domain, cells: int | None = None) -> DomainPath:
-        """A path from the ball of the same volume to a connected domain, on a mesh of about this many cells."""
+    def from_target(cls, domain: Domain, cells: int | None = None, steer: bool = True) -> DomainPath:
+        """A path from the ball of the same volume to a connected `domain`, on a mesh of about this many `cells`.
+
+        With `steer`, it is chosen so that the potential flow along it stretches little. Without, it is found sooner.
+        """
         from fem_flow.paths.from_ball import path_from_ball
 
         domain = connected_domain(domain)
-        return cls(
-            (path_from_ball(domain, cells),), domain.inner_frame, Ball.of_volume(domain.dim, domain.volume), domain
-        )
+        segment, route = path_from_ball(domain, cells, steer)
+        return cls((segment,), domain.inner_frame, Ball.of_volume(domain.dim, domain.volume), domain, route=route)
 
     @classmethod
     def from_boundary(
@@ -57,7 +64,8 @@ class DomainPath:
     ) -> DomainPath:
         """The path along which a boundary moves as given.
 
-        `boundary(t)` is a ring or a polygon in 2D, and (vertices, faces) in 3D, with the same vertices at every t.
+        `boundary(t)` is a ring or a polygon in 2D, (vertices, faces) in 3D, or a mesh of scikit-fem or meshio, of which
+        only the boundary counts. It has the same vertices at every t.
         A list of shapes stands for keyframes at equal intervals, between which the vertices move in straight lines.
         There are at least `steps` steps, on meshes of about `cells` cells. A drift in volume of up to 2% is scaled
         away; a larger one is refused, unless `rescale` is true.
@@ -101,13 +109,26 @@ class DomainPath:
     def __repr__(self) -> str:
         steps, cells = len(self.times) - 1, len(self.inner_segments[-1].topology.cells)
         remeshings = len(self.inner_segments) - 1
-        return f"<DomainPath in {self.domain.dim}D: {steps} steps, {remeshings} remeshings, {cells:,} cells>"
+        return (
+            f"<DomainPath in {self.domain.dim}D: {steps} steps, {remeshings} remeshings, {cells:,} cells: {self.route}>"
+        )
 
     @property
     def times(self) -> Floats:
         return frozen(
             np.concatenate([self.inner_segments[0].times[:1], *(segment.times[1:] for segment in self.inner_segments)])
         )
+
+    def plot(self, ax: Axes | None = None) -> Axes:
+        """Draw the boundary of Ω_t at some times, the later the darker, on the axes `ax` or on new ones."""
+        from fem_flow.core.drawing import draw_faces, draw_lines
+
+        for share in np.linspace(0, 1, DRAWN[self.domain.dim]):
+            mesh = self.meshes[round(share * (len(self.times) - 1))]
+            facets, ink = mesh.points[mesh.topology.boundary], 0.2 + 0.8 * share**2
+            ax = draw_lines(ax, facets, (0.1, 0.25, 0.5, ink)) if mesh.dim == 2 else draw_faces(ax, facets, opacity=ink)
+        assert ax
+        return ax
 
     @cached_property
     def meshes(self) -> tuple[Mesh, ...]:

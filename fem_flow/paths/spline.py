@@ -5,9 +5,28 @@ from scipy.interpolate import CubicHermiteSpline, CubicSpline
 
 from fem_flow.core.arrays import Floats
 from fem_flow.geometry.mesh.mesh import Mesh
+from fem_flow.geometry.mesh.motion import safe_share
 from fem_flow.paths.segment import PathSegment
 
 LEAST_SHARE = 0.3  # of its volume at the ends of a slab, that a cell keeps in the middle
+MOST_STRAIN = 0.025  # in a slab of the order-2 flow. Its error in time is then about 1e-4 of the shape's size.
+MOST_HALVINGS = 3
+MOST_CELL_SLABS = 5_000_000  # in a segment, past which no slab is halved: the flow keeps 120 to 220 bytes for each
+
+
+def halved(segment: PathSegment) -> PathSegment:
+    """With a mesh on the splines in the middle of each slab."""
+    return PathSegment(segment.topology, *smooth_motion(segment)[:2])
+
+
+def finely_divided(segment: PathSegment) -> PathSegment:
+    """With those slabs halved in which the mesh turns or strains too far for one step of second order."""
+    for _ in range(MOST_HALVINGS):
+        long = segment.strains > MOST_STRAIN
+        if not long.any() or (segment.steps + long.sum()) * len(segment.topology.cells) > MOST_CELL_SLABS:
+            break
+        segment = halved(segment).at_steps(np.union1d(2 * np.arange(segment.steps + 1), 2 * np.flatnonzero(long) + 1))
+    return segment
 
 
 def smooth_motion(segment: PathSegment) -> tuple[Floats, Floats, Floats]:
@@ -22,7 +41,16 @@ def smooth_motion(segment: PathSegment) -> tuple[Floats, Floats, Floats]:
     while True:
         motion = CubicHermiteSpline(segment.times, segment.positions, velocities)
         middles = [Mesh(points, segment.topology) for points in motion(times[1::2])]
-        crushed = np.flatnonzero((np.array([mesh.volumes for mesh in middles]) < floors).any(axis=1))
+        crushed = np.flatnonzero(
+            [
+                (mesh.volumes < floors[slab]).any()
+                or any(
+                    safe_share(mesh, end - mesh.points, LEAST_SHARE**2) < 1
+                    for end in segment.positions[slab : slab + 2]
+                )
+                for slab, mesh in enumerate(middles)
+            ]
+        )
         if not (velocities[crushed].any() or velocities[crushed + 1].any()):
             break
         # A spline overshoots at a jerk. At rest at both ends of a slab, the vertices keep to their straight lines.

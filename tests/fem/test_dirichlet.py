@@ -8,6 +8,10 @@ from skfem.models.poisson import laplace
 
 import fem_flow as ff
 from fem_flow.core.errors import InputError, OutsideError, ShapeError
+from fem_flow.fem import forms
+from fem_flow.fem.assembly import Pattern
+from fem_flow.fem.lagrange import LagrangeSpace
+from fem_flow.geometry.mesh.mesh import Mesh
 
 CASES = [(2, 1), (2, 2), (2, 3), (3, 1), (3, 2)]
 
@@ -119,3 +123,85 @@ def test_flat_cells_and_outside_points_are_refused():
         ff.solve_dirichlet(skfem.MeshTri(np.array([[0.0, 1, 2], [0, 0, 0]]), np.array([[0], [1], [2]])), wave)
     with pytest.raises(OutsideError, match="Point 1"):
         ff.solve_dirichlet(grid(2, 2), wave)([[0.5, 0.5], [1.5, 0.5]])
+
+
+def harmonic(p):
+    return np.exp(p[:, 0]) * np.cos(p[:, 1])
+
+
+def harmonic_gradient(p):
+    return np.exp(p[:, :1]) * np.stack([np.cos(p[:, 1]), -np.sin(p[:, 1]), 0 * p[:, 0]], axis=1)[:, : p.shape[1]]
+
+
+def test_a_curved_basis_keeps_its_curvature():
+    """The data are right on the circle alone, so straight edges would leave an error of second order."""
+    x, errors = np.array([[0.0, 0.0], [0.5, 0.3], [0.6, -0.79]]), []
+    for level in (3, 4):
+        mesh = skfem.MeshTri2.init_circle(level)
+        h = ff.solve_dirichlet(basis := skfem.Basis(mesh, skfem.ElementTriP2()), lambda p: p[:, 0] ** 2)
+        errors.append(abs(h(x) - (1 + x[:, 0] ** 2 - x[:, 1] ** 2) / 2).max())
+        assert h.basis is basis
+        np.testing.assert_array_equal(ff.solve_dirichlet(mesh, lambda p: p[:, 0] ** 2).dofs, h.dofs)
+    assert np.log2(errors[0] / errors[1]) > 2.7
+    assert errors[1] < 2e-5
+    np.testing.assert_allclose(h.hessian(x[:2]), [np.diag([1, -1])] * 2, atol=1e-3)
+    with pytest.raises(ff.OutsideError):
+        h([0.6, -0.81])
+
+
+@pytest.mark.parametrize(
+    ("mesh", "element"),
+    [
+        (skfem.MeshQuad(), skfem.ElementQuad2()),
+        (skfem.MeshHex(), skfem.ElementHex2()),
+        (skfem.MeshTet(), skfem.ElementTetP2()),
+    ],
+)
+def test_a_basis_takes_values_at_its_degrees_of_freedom(mesh, element):
+    basis = skfem.Basis(mesh.refined(2), element)
+    values, x = harmonic(basis.doflocs.T), np.random.default_rng(0).random((50, mesh.dim()))
+    for data in (values, values[basis.get_dofs().flatten()]):
+        h = ff.solve_dirichlet(basis, data)
+        np.testing.assert_allclose(h(x), harmonic(x), atol=2e-3)
+        np.testing.assert_allclose(h.gradient(x), harmonic_gradient(x), atol=0.06)
+    written = h.to_meshio()
+    np.testing.assert_allclose(written.point_data["h"], harmonic(written.points), atol=2e-3)
+    with pytest.raises(ff.InputError, match="degrees of freedom"):
+        ff.solve_dirichlet(basis, values[:-1])
+    with pytest.raises(ff.InputError, match="scalar Lagrange"):
+        ff.solve_dirichlet(skfem.Basis(mesh, skfem.ElementVector(element)), harmonic)
+
+
+@pytest.mark.parametrize(
+    "mesh", [skfem.MeshTri().refined(4), skfem.MeshTet().refined(2), skfem.MeshTri2.init_circle(3)]
+)
+def test_the_neumann_problem_gives_the_harmonic_function_less_its_mean(mesh):
+    h = ff.solve_neumann(mesh, lambda p, normals: (harmonic_gradient(p) * normals).sum(axis=1))
+    x = 0.7 * np.random.default_rng(0).random((50, mesh.dim()))
+    mean = 1 if isinstance(mesh, skfem.MeshTri2) else (np.e - 1) * np.sin(1)
+    np.testing.assert_allclose(h(x), harmonic(x) - mean, atol=2e-3)
+    with pytest.raises(ff.InputError, match="Subtract its mean"):
+        ff.solve_neumann(mesh, lambda p, normals: 1)
+
+
+def test_every_mesh_is_in_the_users_coordinates():
+    domain = ff.Domain([(10, 5), (14, 5), (14, 6), (10, 6)])
+    for mesh in (domain.mesh(500), ff.elastic_map(domain, 200).mesh, ff.potential_map(domain, 200).mesh):
+        np.testing.assert_allclose([mesh.points.min(axis=0), mesh.points.max(axis=0)], domain.bounds)
+        assert ff.solve_dirichlet(mesh, lambda p: p[:, 0] * p[:, 1])([12, 5.5]) == pytest.approx(66)
+    for h in (ff.solve_neumann(domain, lambda p, n: n[:, 0]), ff.solve_dirichlet(domain, lambda p: p[:, 0] - 12)):
+        assert h([13, 5.5]) == pytest.approx(1)
+    assert not hasattr(domain, "frame")
+    ground = ff.Domain([(0, 40), (10, 40), (10, 60), (0, 60)], geographic=True)
+    assert ground.mesh().volume == pytest.approx(ground.volume)
+    by_mesh, by_domain = (ff.solve_dirichlet(each, lambda p: p[:, 0] ** 2)([5, 50]) for each in (ground.mesh(), ground))
+    assert by_mesh == by_domain
+
+
+@pytest.mark.parametrize(("dim", "order"), [(2, 1), (2, 2), (2, 3), (3, 1), (3, 2)])
+def test_the_fast_assembly_is_that_of_the_form(dim, order):
+    grid = (skfem.MeshTri() if dim == 2 else skfem.MeshTet()).refined(1)
+    mesh = Mesh.from_cells(grid.p.T + 0.1 * np.random.default_rng(0).random(grid.p.T.shape), grid.t.T)
+    space = LagrangeSpace(mesh.topology, order)
+    ours, theirs = Pattern(space.dofs).matrix(space.stiffness(mesh)), forms.laplace.assemble(space.basis(mesh))
+    np.testing.assert_allclose(ours.toarray(), theirs.toarray(), atol=1e-12)

@@ -3,10 +3,11 @@ import pytest
 import skfem
 from scipy.integrate import solve_ivp
 
-from fem_flow.fem.flux import NeumannFlow, StreamFlow, balancing_fluxes, swept_volumes
+from fem_flow.fem.flux import SlabFluxes, balancing_fluxes, swept
 from fem_flow.flow.transport import Transport
 from fem_flow.geometry.mesh.barycentric import interpolate, interpolate_tangents
 from fem_flow.geometry.mesh.mesh import Mesh
+from fem_flow.geometry.mesh.topology import FACE_CORNERS
 
 
 def cube(dim, refinements):
@@ -14,10 +15,10 @@ def cube(dim, refinements):
     return Mesh.from_cells(mesh.p.T, mesh.t.T)
 
 
-def to_ramp(mesh):
+def to_ramp(mesh, order=1):
     """Carries uniform points to the density x + 1/2."""
     masses = np.array([mesh.volumes, mesh.volumes * (0.5 + mesh.centres[:, 0])])
-    return Transport(mesh.topology, masses, [balancing_fluxes(mesh, masses[0] - masses[1])])
+    return Transport(mesh.topology, masses, [balancing_fluxes(mesh, masses[0] - masses[1], order)])
 
 
 def carried(mesh, transport, points, **options):
@@ -51,10 +52,11 @@ def test_the_flow_converges_to_the_monotone_map(dim, levels):
     assert errors[1] < 5e-3
 
 
+@pytest.mark.parametrize("order", [1, 2])
 @pytest.mark.parametrize("dim", [2, 3])
-def test_mass_is_kept_and_the_flow_runs_backward(dim):
+def test_mass_is_kept_and_the_flow_runs_backward(dim, order):
     mesh, x = cube(dim, 2), np.random.default_rng(1).random((2000, dim))
-    transport, (cells, weights) = to_ramp(mesh), mesh.locator(x)
+    transport, (cells, weights) = to_ramp(mesh, order), mesh.locator(x)
     tangents = mesh.gradients[cells]
     transport.carry(cells, weights, tangents=tangents)
     density = transport.masses[1][cells] / mesh.volumes[cells]
@@ -64,33 +66,73 @@ def test_mass_is_kept_and_the_flow_runs_backward(dim):
     )
 
 
-def test_a_point_on_a_vertex_that_the_flux_circles_stays_there():
+@pytest.mark.parametrize("order", [1, 2])
+def test_a_point_on_a_vertex_that_the_flux_circles_stays_there(order):
     mesh = cube(2, 2)
     stream = np.prod(mesh.points * (1 - mesh.points), axis=1)
     fluxes = np.diff(stream[mesh.topology.faces[mesh.topology.inner_sides]], axis=1)[:, 0]
-    transport = Transport(mesh.topology, np.array([mesh.volumes] * 2), [fluxes])
+    transport = Transport(
+        mesh.topology, np.array([mesh.volumes] * 2), [fluxes if order == 1 else np.c_[fluxes, fluxes]]
+    )
     np.testing.assert_allclose(carried(mesh, transport, np.array([[0.5, 0.5]])), 0.5, atol=1e-14)
 
 
 @pytest.mark.parametrize("dim", [2, 3])
-def test_swept_volumes_account_for_each_cell(dim):
+def test_order_two_solves_the_ode_of_any_linear_fluxes(dim):
+    """Strong random tilts make paths that graze faces and turn back."""
+    mesh, rng = cube(dim, 1), np.random.default_rng(0)
+    plain, topology = to_ramp(mesh), mesh.topology
+    tilts = 0.05 * rng.normal(size=(len(topology.inner_sides), dim))
+    fluxes = plain.fluxes[0][:, None] + tilts - tilts.mean(axis=1, keepdims=True)
+    transport, (before, after) = Transport(topology, plain.masses, [fluxes]), plain.masses
+    outflows, faces = (
+        table.reshape(-1, dim + 1, dim) for table in (topology.corner_outflows(fluxes), FACE_CORNERS[dim])
+    )
+
+    def velocity(t, x):
+        (cell,), (weights,) = mesh.locator(np.clip(x, 0, 1)[None])
+        corners = mesh.points[mesh.cells[cell]]
+        flow = np.einsum("ij,ij,ija->a", outflows[cell], weights[faces[0]], corners[faces[0]] - corners[:, None])
+        return flow / (dim * (before[cell] + t * (after[cell] - before[cell])))
+
+    starts = rng.uniform(0.2, 0.8, (5, dim))
+    ends = [solve_ivp(velocity, (0, 1), x, rtol=1e-10, atol=1e-12).y[:, -1] for x in starts]
+    np.testing.assert_allclose(carried(mesh, transport, starts), ends, atol=1e-6)
+    x = rng.random((20_000, dim))
+    np.testing.assert_allclose(carried(mesh, transport, carried(mesh, transport, x), backward=True), x, atol=1e-9)
+
+
+@pytest.mark.parametrize("dim", [2, 3])
+def test_equal_fluxes_at_the_corners_give_the_flow_of_order_one(dim):
+    mesh, x = cube(dim, 2), np.random.default_rng(0).random((2000, dim))
+    plain = to_ramp(mesh)
+    affine = Transport(mesh.topology, plain.masses, np.repeat(plain.fluxes[..., None], dim, axis=2))
+    np.testing.assert_allclose(carried(mesh, affine, x), carried(mesh, plain, x), atol=1e-12)
+
+
+@pytest.mark.parametrize("order", [1, 2])
+@pytest.mark.parametrize("dim", [2, 3])
+def test_the_fluxes_of_a_slab_account_for_each_cell(dim, order):
     before = cube(dim, 2)
-    after = before.moved(before.points + 0.1 * np.sin(3 * before.points[:, ::-1]))
-    swept = swept_volumes(before, after, np.arange(before.cells.size)).reshape(before.cells.shape)
-    np.testing.assert_allclose(swept.sum(axis=1), after.volumes - before.volumes, atol=1e-16)
+    after = before.moved(before.points + 0.1 * np.sin(3 * before.points[:, ::-1])).scaled_to(1)
+    sweeps = swept(before, after, before.topology.faces).mean(axis=1).reshape(before.cells.shape)
+    np.testing.assert_allclose(sweeps.sum(axis=1), after.volumes - before.volumes, atol=1e-16)
+    fluxes = SlabFluxes(before.topology, order)(before, after)
+    net = before.topology.divergence @ fluxes.reshape(len(fluxes), -1).mean(axis=1)
+    np.testing.assert_allclose(net, before.volumes - after.volumes, atol=1e-15)
 
 
-@pytest.mark.parametrize(("kind", "dim"), [(StreamFlow, 2), (NeumannFlow, 2), (NeumannFlow, 3)])
-def test_fluxes_converge_to_those_of_a_harmonic_potential(kind, dim):
+@pytest.mark.parametrize(("dim", "levels"), [(2, (3, 4)), (3, (2, 3))])
+def test_order_two_converges_to_a_harmonic_potential_at_second_order(dim, levels):
+    """h = eˣ cos y, for a moment."""
+
+    def velocity(p):
+        return np.exp(p[..., :1]) * np.stack([np.cos(p[..., 1]), -np.sin(p[..., 1]), 0 * p[..., 0]], axis=-1)[..., :dim]
+
     errors = []
-    for level in (2, 3):
-        mesh = cube(dim, level + (dim == 2))
-        topology, middles = mesh.topology, mesh.points[mesh.topology.faces].mean(axis=1)
-        areas = -(dim * mesh.volumes[:, None, None] * mesh.gradients).reshape(-1, dim)
-        exact = middles[:, 0] * areas[:, 0] - middles[:, 1] * areas[:, 1]  # h = (x² − y²)/2
-        fluxes = kind(topology)(mesh, exact[topology.twins < 0])
-        net = topology.outflows(fluxes).ravel() + exact * (topology.twins < 0)
-        assert abs(net.reshape(mesh.cells.shape).sum(axis=1)).max() < 1e-14
-        errors.append(np.linalg.norm(fluxes - exact[topology.inner_sides]) / np.linalg.norm(exact))
-    assert errors[1] < max(0.6 * errors[0], 1e-12)
-    assert errors[1] < 0.03
+    for mesh in (cube(dim, level) for level in levels):
+        after = mesh.moved(mesh.points + 1e-6 * velocity(mesh.points)).scaled_to(1)
+        fluxes = SlabFluxes(mesh.topology, 2)(mesh, after)  # relative to a mesh that moves with the fluid
+        errors.append(np.sqrt(np.mean(fluxes**2) / np.mean(swept(mesh, after, mesh.topology.faces) ** 2)))
+    assert np.log2(errors[0] / errors[1]) > 1.8
+    assert errors[1] < {2: 2e-3, 3: 1e-2}[dim]

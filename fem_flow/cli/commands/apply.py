@@ -69,10 +69,9 @@ def apply(
 
 
 def _stopped(g: Map, time: float) -> Move:
-    from fem_flow.maps.flows.higher_order import SmoothMap
     from fem_flow.maps.flows.potential import PotentialMap
 
-    if not isinstance(g, PotentialMap | SmoothMap):
+    if not isinstance(g, PotentialMap):
         raise click.UsageError(f"--time is for a potential flow, and this map is of the kind {g.kind!r}.")
     return partial(g, t=time)
 

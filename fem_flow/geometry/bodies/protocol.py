@@ -50,4 +50,4 @@ def is_body(candidate: object) -> TypeGuard[Body]:
 
 
 def is_geographic(body: object) -> bool:
-    return is_body(body) and body.inner_frame.projection is not None
+    return is_body(body) and body.inner_frame.geographic

@@ -17,11 +17,12 @@ from fem_flow.geometry.mesh.topology import Topology
 if TYPE_CHECKING:
     import meshio
     import skfem
+    from matplotlib.axes import Axes
 
     from fem_flow.geometry.mesh.locate import Locator
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Mesh:
     """Vertices `points` (n, dim) and positively oriented simplices `cells` (m, dim + 1)."""
 
@@ -37,6 +38,10 @@ class Mesh:
         negative = cls(points, Topology(cells)).volumes < 0
         cells[negative, :2] = cells[negative, 1::-1]
         return cls(points, Topology(cells))
+
+    def __repr__(self) -> str:
+        kind = "triangles" if self.topology.dim == 2 else "tetrahedra"
+        return f"<Mesh of {len(self.cells):,} {kind} on {len(self.points):,} vertices>"
 
     @property
     def dim(self) -> int:
@@ -94,6 +99,14 @@ class Mesh:
 
         return Locator(self.points, self.cells, self.gradients, self.volumes)
 
+    def at_vertices(self, values: Floats) -> Floats:
+        """(vertices, k): the mean by volume of `values` (cells, corners, k) round each vertex."""
+        sums = [
+            np.bincount(self.cells.ravel(), (column * self.volumes[:, None]).ravel())
+            for column in values.T.swapaxes(1, 2)
+        ]
+        return np.column_stack(sums) / ((self.dim + 1) * self.vertex_volumes[:, None])
+
     def gradient_of(self, values: Floats) -> Floats:
         """(cells, dim): the gradient of the piecewise linear function with these values at the vertices."""
         return np.einsum("ci,cia->ca", values[self.cells], self.gradients)
@@ -106,6 +119,12 @@ class Mesh:
         """Scaled about a centre, by default the centroid, to this volume."""
         centre = self.centroid if centre is None else centre
         return self.moved(centre + (self.points - centre) * (volume / self.volume) ** (1 / self.dim))
+
+    def plot(self, ax: Axes | None = None) -> Axes:
+        """Draw the cells, or a solid's surface, on matplotlib's axes `ax` or on new ones, and return the axes."""
+        from fem_flow.core.drawing import draw_faces
+
+        return draw_faces(ax, self.points[self.cells if self.dim == 2 else self.topology.boundary], edges=True)
 
     def to_skfem(self) -> skfem.Mesh:
         import skfem

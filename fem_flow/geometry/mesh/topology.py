@@ -95,6 +95,19 @@ class Topology:
         entries = np.tile([1.0, -1.0], count), (self.inner_pairs.ravel(), np.repeat(np.arange(count), 2))
         return sparse.csr_array(entries, shape=(len(self.cells), count))
 
+    @cached_property
+    def twin_corners(self) -> Ints:
+        """(interior faces, dim): each corner of `inner_sides` as the twin has it, by its place in `faces.ravel()`."""
+        ours, twins = self.faces[self.inner_sides], self.twins[self.inner_sides]
+        return twins[:, None] * self.dim + (ours[:, :, None] == self.faces[twins][:, None]).argmax(axis=2)
+
+    def corner_outflows(self, fluxes: np.ndarray) -> np.ndarray:
+        """(sides, dim): like `outflows`, for fluxes that are given at each corner of a face."""
+        sides = np.zeros(self.faces.shape)
+        sides[self.inner_sides] = fluxes
+        sides.ravel()[self.twin_corners] = -fluxes
+        return sides
+
     def outflows(self, fluxes: np.ndarray) -> np.ndarray:
         """(cells, dim + 1): fluxes through `inner_sides`, spread to both sides. The boundary has none."""
         sides = np.zeros(self.cells.size)

@@ -1,155 +1,171 @@
-"""Flows and maps for ParaView, through meshio."""
+"""Flows and maps for ParaView."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+import shutil
+from collections.abc import Mapping, Sequence
+from importlib.resources import as_file, files
 from pathlib import Path
-from typing import Any
 
-import meshio
 import numpy as np
+from PIL import Image
 
 from fem_flow.core.arrays import Floats, Ints
+from fem_flow.core.errors import InputError
 from fem_flow.core.files import PathLike, atomic_path
 from fem_flow.core.matrices import spectral_norms
 from fem_flow.core.progress import report
-from fem_flow.fem.flux import potential_flow
 from fem_flow.geometry.bodies.frame import Frame
 from fem_flow.geometry.mesh.barycentric import interpolate
 from fem_flow.geometry.mesh.mesh import Mesh
-from fem_flow.maps.chain import ChainMap, require_mesh
+from fem_flow.io.write.folder import output_folder
+from fem_flow.io.write.vtu import Data, Piece, piece_of, write_pieces
+from fem_flow.maps.base import Map
+from fem_flow.maps.chain import ChainMap, require_mesh, through_legs
+from fem_flow.maps.elastic.map import ElasticMap
+from fem_flow.maps.flows.field import FieldMap
+from fem_flow.maps.flows.fields import Fields, ShownField, ShownMap, ShownPotentialFlow
 from fem_flow.maps.flows.potential import PotentialMap
-from fem_flow.maps.flows.snapshot import Snapshot, flow_fields
 
+FLOW_FILES = ("flow.pvd", "flow/0000.vtu", "view.py")
 TRACERS = 1_500
-MOST_CELLS = 3_000_000  # in all frames together; beyond it, steps are skipped
-LEAST_FRAMES = 12
-CELL_TYPES = {1: "vertex", 3: "triangle", 4: "tetra"}
+MOST_CELLS = 400_000  # in all frames together, which is about 40 MB. Beyond it, steps are skipped.
+LEAST_FRAMES = 9
+DETAILED_PARTS = 12  # the largest parts, which get fields and tracers: each costs as much as a large one's solves
+TILE_PIXELS = 64  # in the texture that the script lays on the material coordinates
+NUDGE = 1e-6  # of the differences that take a velocity through a projection
 
 
-@dataclass(frozen=True)
-class _Piece:
-    """Cells of one kind, with data, in the user's coordinates."""
+def write_flow(folder: PathLike, g: Map | Sequence[Map]) -> None:
+    """Write a flow as flow.pvd with its frames, and view.py, a script that opens them in ParaView.
 
-    points: Floats
-    cells: Ints
-    point_data: dict[str, Any]
-    cell_data: dict[str, Any]
+    Args:
+        folder: Where to write all the files, or none. Earlier results there are replaced, and nothing else is touched.
+        g: A potential map or a field map in 2D or 3D, or one for each part of a domain.
+    """
+    maps = list(g) if isinstance(g, Sequence) else [g]
+    if not maps or not all(isinstance(each, PotentialMap | FieldMap) for each in maps):
+        raise InputError("write_flow takes a potential map or a field map. For another map, use write_map_mesh.")
+    with output_folder(folder, FLOW_FILES) as drafts:
+        write_flow_into(drafts, dict(enumerate(maps)))
 
 
-def write_flow(folder: Path, maps: Sequence[PotentialMap]) -> None:
-    """flow.pvd, and in flow/ a .vtu for each time, with Ω_t and the tracers of every part."""
-    times, total = _frame_times(maps), sum(g.domain.volume for g in maps)
-    parts = [_frames(g, part, times, round(TRACERS * g.domain.volume / total)) for part, g in enumerate(maps)]
+def write_flow_into(folder: Path, maps: Mapping[int, Map]) -> None:
+    """Into an empty folder, from the maps by their parts' numbers."""
+    parts = {number: _shown(g, number < DETAILED_PARTS) for number, g in maps.items()}
+    volume = sum(g.reference.volume for g in maps.values())
+    tracers = {
+        number: _lattice(part.map, round(TRACERS * part.map.domain.volume / volume))
+        for number, part in parts.items()
+        if isinstance(part, ShownPotentialFlow)
+    }
+    cuts = {
+        number: _cut_sides(g.inner_mesh) for number, g in maps.items() if isinstance(g, ChainMap) and len(g.legs) == 1
+    }
     (folder / "flow").mkdir()
-    entries = []
-    for step, (time, *frames) in enumerate(zip(times, *parts, strict=True)):
+    entries, times = [], _frame_times(list(parts.values()))
+    for step, time in enumerate(times):
         report("Writing the flow", step, len(times))
-        name = f"flow/{step:04}.vtu"
-        meshes, tracers = zip(*frames, strict=True)
-        _write(folder / name, [_joined(meshes), _joined(tracers)])
-        entries.append(f'<DataSet timestep="{float(time)!r}" file="{name}"/>\n')
-    collection = (
-        f'<VTKFile type="Collection" version="0.1">\n<Collection>\n{"".join(entries)}</Collection>\n</VTKFile>\n'
-    )
-    (folder / "flow.pvd").write_text(collection, encoding="utf-8")
+        series: dict[str, list[Piece]] = {"domain": [], "tracers": [], "cuts": []}
+        for number, part in parts.items():
+            fields = part.at(time)
+            mesh, (at_vertices, in_cells) = fields.mesh, _for_user(part.frame, fields)
+            in_cells["part"] = np.full(len(mesh.cells), number, np.int32)
+            series["domain"].append(piece_of(part.frame, mesh.points, mesh.cells, at_vertices, in_cells))
+            if number in tracers and isinstance(part, ShownPotentialFlow):
+                series["tracers"].append(_tracer_piece(part.map, time, tracers[number], at_vertices, in_cells))
+            if len(sides := cuts.get(number, ())):
+                used, faces = np.unique(mesh.topology.faces[sides], return_inverse=True)
+                series["cuts"].append(piece_of(part.frame, mesh.points[used], faces, {}, {}))
+        for place, (name, pieces) in enumerate(series.items()):
+            if pieces:
+                write_pieces(folder / (file := f"flow/{'' if place == 0 else f'{name}_'}{step:04}.vtu"), pieces)
+                entries.append(f'<DataSet timestep="{time!r}" part="{place}" name="{name}" file="{file}"/>\n')
+    collection = f"<Collection>\n{''.join(entries)}</Collection>"
+    (folder / "flow.pvd").write_text(f'<VTKFile type="Collection" version="0.1">\n{collection}\n</VTKFile>\n', "utf-8")
+    with as_file(files(__package__) / "paraview_view.py.txt") as script:
+        shutil.copyfile(script, folder / "view.py")
+    tiles = np.kron([[255, 150], [150, 255]], np.ones((TILE_PIXELS, TILE_PIXELS))).astype(np.uint8)
+    Image.fromarray(tiles).convert("RGB").save(folder / "flow" / "checkerboard.png")
 
 
 def write_map_mesh(file: PathLike, g: ChainMap) -> None:
-    """The domain's mesh as .vtu, with the map's stretch in each cell and each vertex's place in the reference."""
+    """Write the mesh of the map `g` to a .vtu `file`, with its stretch and the vertices' places in the reference."""
     require_mesh(g)
     mesh, frame = g.inner_mesh, g.inner_frame
-    stretch = getattr(g, "stretch", None)
-    if stretch is None:  # a flow's stretch has no bound in a cell, so take it at the centre
+    if isinstance(g, ElasticMap):
+        stretch = g.stretch
+    else:  # a flow's stretch has no bound in a cell, so take it at the centre
         stretch = spectral_norms(g.jacobian(g.inverse(frame.to_user(mesh.centres))))
-    if len(g.legs) == 1:
-        data = {"reference": g.reference_frame.to_user(g.inner_reference_mesh.points)}
+    if g.inner_reference_mesh.topology is mesh.topology:
+        reference = g.reference_frame.to_user(g.inner_reference_mesh.points)
     else:  # the reference has a mesh of its own
-        data = {"reference": g.inverse(frame.to_user(mesh.points))}
+        reference = g.inverse(frame.to_user(mesh.points))
+    on_cut = np.isin(np.arange(len(mesh.cells)), _cut_sides(mesh) // (mesh.dim + 1)).astype(np.uint8)
     with atomic_path(file) as draft:
-        _write(draft, [_mesh_piece(mesh, frame, data, {"stretch": stretch})])
+        in_cells: Data = {"stretch": stretch, "cut": on_cut}
+        write_pieces(draft, [piece_of(frame, mesh.points, mesh.cells, {"reference": reference}, in_cells)])
 
 
-def _frame_times(maps: Sequence[PotentialMap]) -> Floats:
-    times = max((g.path.times for g in maps), key=len)
-    count = min(len(times), max(MOST_CELLS // sum(len(g.inner_mesh.cells) for g in maps), LEAST_FRAMES))
-    return times[np.linspace(0, len(times) - 1, count).round().astype(int)]
+def _shown(g: Map, detailed: bool) -> ShownMap | ShownField:
+    if isinstance(g, FieldMap):
+        return ShownField(g)
+    assert isinstance(g, ChainMap)
+    return ShownPotentialFlow(g) if detailed and isinstance(g, PotentialMap) else ShownMap(g)
 
 
-def _frames(g: PotentialMap, part: int, times: Floats, tracers: int) -> Iterator[tuple[_Piece, _Piece]]:
-    (segment,), frame = g.path.inner_segments, g.inner_frame
-    flow, origins = potential_flow(segment.topology), _lattice(g, tracers)
-    starts = frame.to_user(interpolate(segment.mesh(0), *Snapshot.of(g, 0).follow(origins)))
-    for time in times:
-        snapshot, fields = Snapshot.of(g, time), flow_fields(segment, flow, time)
-        mesh, (cells, weights) = snapshot.mesh, snapshot.follow(origins)
-        fields = {name: frame.scale**2 * values for name, values in fields.items() if name != "velocity"} | {
-            "velocity": _user_velocity(frame, mesh.points, fields["velocity"])
-        }
-        carried = {name: np.einsum("ni,ni...->n...", weights, at[mesh.cells[cells]]) for name, at in fields.items()}
-        fields["start"], carried["start"] = frame.to_user(segment.positions[0]), starts
-        points, vertices = frame.to_user(interpolate(mesh, cells, weights)), np.arange(len(cells))[:, None]
-        yield (
-            _mesh_piece(mesh, frame, fields, _labels(len(mesh.cells), part, tracer=False)),
-            _Piece(points, vertices, carried, _labels(len(cells), part, tracer=True)),
-        )
+def _frame_times(parts: Sequence[ShownMap | ShownField]) -> list[float]:
+    """The times of the largest part that moves, and of those every second or fourth if the frames are too large."""
+    times = next((part.times for part in parts if len(part.times) > 2), parts[0].times)
+    cells = sum(len(part.map.inner_mesh.cells) for part in parts if isinstance(part, ShownMap))
+    while len(times) * cells > MOST_CELLS and len(times) >= 2 * LEAST_FRAMES - 1:
+        times = np.union1d(times[::2], 1)
+    return times.tolist()
 
 
-def _labels(count: int, part: int, tracer: bool) -> dict[str, Ints]:
-    return {"part": np.full(count, part, np.int32), "tracer": np.full(count, tracer, np.uint8)}
+def _for_user(frame: Frame, fields: Fields) -> tuple[Data, Data]:
+    """Fields go in single precision, but for `start`, which is a place and may be far from the origin."""
+    at_vertices: Data = {name: values.astype(np.float32) for name, values in fields.at_vertices.items()}
+    if fields.at_vertices:
+        start, velocity, points = fields.at_vertices["start"], fields.at_vertices["velocity"], fields.mesh.points
+        if frame.projection:
+            change = frame.to_user(points + NUDGE * velocity) - frame.to_user(points - NUDGE * velocity)
+            velocity = (change - 360 * np.rint(change / 360) * frame.geographic) / (2 * NUDGE * frame.scale)
+        at_vertices["velocity"] = (frame.scale * velocity).astype(np.float32)
+        at_vertices["start"], at_vertices["material"] = frame.to_user(start), start.astype(np.float32)
+    return at_vertices, {name: values.astype(np.float32) for name, values in fields.in_cells.items()}
 
 
-def _lattice(g: ChainMap, count: int) -> Floats:
-    """About this many points of a square lattice in the reference, whose inner volume is 1."""
-    spacing = max(count, 1) ** (-1 / g.dim)
-    line = spacing * np.arange(-int(1 / spacing), int(1 / spacing) + 1)
-    points = np.stack(np.meshgrid(*[line] * g.dim), axis=-1).reshape(-1, g.dim)
-    return points[g.reference.contains(g.inner_frame.scale * points)]
+def _lattice(g: ChainMap, count: int) -> tuple[Ints, Floats]:
+    """The cells and weights of about this many points of a square lattice in the first mesh, or of one point."""
+    mesh, spacing = g.inner_reference_mesh, max(count, 1) ** (-1 / g.dim)
+    anchor = mesh.centres[mesh.volumes.argmax()]
+    lower, upper = (np.trunc((extreme(mesh.points, axis=0) - anchor) / spacing) for extreme in (np.min, np.max))
+    spacing *= max(np.prod(upper - lower + 1) / (1000 * TRACERS), 1) ** (
+        1 / g.dim
+    )  # a thin shape fills little of its box
+    lines = [np.arange(first, last + 1) for first, last in zip(lower, upper, strict=True)]
+    cells, weights = mesh.locator(anchor + spacing * np.stack(np.meshgrid(*lines), axis=-1).reshape(-1, g.dim))
+    return cells[cells >= 0], weights[cells >= 0]
 
 
-def _user_velocity(frame: Frame, points: Floats, velocity: Floats) -> Floats:
-    if not frame.projection:
-        return frame.scale * velocity
-    step = 1e-6
-    change = frame.to_user(points + step * velocity) - frame.to_user(points - step * velocity)
-    return (change - 360 * np.rint(change / 360)) / (2 * step)
+def _tracer_piece(g: PotentialMap, time: float, start: tuple[Ints, Floats], at_vertices: Data, in_cells: Data) -> Piece:
+    """Tracers carry the fields of the mesh where they are, so that they do not show as specks on it."""
+    cells, weights, now = start[0].copy(), start[1].copy(), g.stopped(time)
+    origins = interpolate(g.inner_reference_mesh, cells, weights)
+    points = through_legs(now.legs, cells, weights)[0]
+    corners = now.inner_mesh.cells[cells]
+    carried = {
+        name: np.einsum("ni,ni...->n...", weights, at[corners]).astype(at.dtype) for name, at in at_vertices.items()
+    }
+    carried |= {"start": g.inner_frame.to_user(origins), "material": origins.astype(np.float32)}
+    in_cells = {name: values[cells] for name, values in in_cells.items()}
+    return piece_of(g.inner_frame, points, np.arange(len(cells))[:, None], carried, in_cells)
 
 
-def _mesh_piece(mesh: Mesh, frame: Frame, point_data: dict[str, Any], cell_data: dict[str, Any]) -> _Piece:
-    """A cell across the antimeridian gets vertices of its own, or it would be drawn across the whole world."""
-    points, cells = frame.to_user(mesh.points), mesh.cells.copy()
-    if frame.projection:
-        turns = np.rint((points[cells, 0] - points[cells[:, :1], 0]) / 360)
-        far = turns != 0
-        sources = np.append(np.arange(len(points)), cells[far])
-        cells[far] = np.arange(len(points), len(sources))
-        points, point_data = points[sources], {name: values[sources] for name, values in point_data.items()}
-        points[cells[far], 0] -= 360 * turns[far]
-    return _Piece(points, cells, point_data, cell_data)
-
-
-def _joined(pieces: Sequence[_Piece]) -> _Piece:
-    cells = np.concatenate(_renumbered(pieces))
-    point_data, cell_data = _stacked([p.point_data for p in pieces]), _stacked([p.cell_data for p in pieces])
-    return _Piece(np.concatenate([piece.points for piece in pieces]), cells, point_data, cell_data)
-
-
-def _renumbered(pieces: Sequence[_Piece]) -> list[Ints]:
-    offsets = np.cumsum([0, *(len(piece.points) for piece in pieces[:-1])])
-    return [(piece.cells + offset).astype(np.int32) for piece, offset in zip(pieces, offsets, strict=True)]
-
-
-def _stacked(data: Sequence[dict[str, Any]]) -> dict[str, Any]:
-    return {name: np.concatenate([own[name] for own in data]) for name in data[0]}
-
-
-def _write(file: Path, pieces: Sequence[_Piece]) -> None:
-    def in_space(values: Any) -> Any:
-        return np.pad(values, ((0, 0), (0, 3 - values.shape[1]))) if values.ndim == 2 else values
-
-    mesh = meshio.Mesh(
-        in_space(np.concatenate([piece.points for piece in pieces])),
-        [(CELL_TYPES[cells.shape[1]], cells) for cells in _renumbered(pieces)],
-        {name: in_space(values) for name, values in _stacked([piece.point_data for piece in pieces]).items()},
-        {name: [piece.cell_data[name] for piece in pieces] for name in pieces[0].cell_data},
+def _cut_sides(mesh: Mesh) -> Ints:
+    """The boundary's sides that lie on another: those of the slits and cuts that open holes, handles and cavities."""
+    sides = np.flatnonzero(mesh.topology.twins < 0)
+    places = np.unique(mesh.points, axis=0, return_inverse=True)[1].ravel()
+    _, faces, counts = np.unique(
+        np.sort(places[mesh.topology.boundary]), axis=0, return_inverse=True, return_counts=True
     )
-    meshio.vtu.write(file, mesh, compression=None)  # doubles barely compress, and zlib would take most of the time
+    return sides[counts[faces.ravel()] > 1]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from itertools import pairwise
 from numbers import Real
@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from fem_flow.core.arguments import checked_time
-from fem_flow.core.arrays import Arrays, Floats
+from fem_flow.core.arrays import Arrays, Floats, as_rows
 from fem_flow.core.errors import InputError
 from fem_flow.flow.analytic import AnalyticField, Velocity
 from fem_flow.flow.runge_kutta import flow, flow_with_jacobians
@@ -21,7 +21,7 @@ from fem_flow.geometry.bodies.protocol import FromCube
 from fem_flow.geometry.domain.domain import Domain
 from fem_flow.geometry.mesh.barycentric import interpolate
 from fem_flow.geometry.probes import probe_points
-from fem_flow.maps.base import Map
+from fem_flow.maps.flows.base import FlowMap
 from fem_flow.maps.flows.image import Image, ImageOfCube
 from fem_flow.maps.flows.regularity import PROBES, Regularity
 
@@ -68,30 +68,29 @@ def _gradient_norms(field: AnalyticField, points: Floats, steps: int) -> Floats:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class FieldMap(Map):
+class FieldMap(FlowMap):
     """`steps` steps of Runge–Kutta. It holds the user's function, so it cannot be saved, and pickles if that does."""
 
     kind = "field"
     route = "Runge–Kutta flow of the given field"
     one_to_one = True
     reference: Reference
-    _field: AnalyticField
+    inner_field: AnalyticField
     steps: int
     tolerance: float
     _gradient_bound: float | None
+    _until: float = 1.0
 
     def __repr__(self) -> str:
         return f"<FieldMap from a {type(self.reference).__name__} in {self.dim}D, in {self.steps} steps: {self.route}>"
 
-    def __call__(self, points: ArrayLike, t: float = 1.0) -> Floats:
-        """Where points of the reference are at time t."""
-        frame = self.reference.inner_frame
-        return self._apply(partial(self._forward, until=checked_time(t)), points, frame, frame.to_user)
+    def velocity(self, points: ArrayLike, t: float) -> Floats:
+        """The field itself, at any `points` and the time `t`."""
+        (rows, shape), frame = as_rows(points, self.dim), self.reference.inner_frame
+        return frame.scale * self.inner_field.velocity(checked_time(t), frame.to_inner(rows)).reshape(*shape, self.dim)
 
-    def jacobian(self, points: ArrayLike, t: float = 1.0) -> Floats:
-        """(n, dim, dim): ∇Φ at time t, from the variational equation."""
-        inner = partial(self._jacobian, until=checked_time(t))
-        return self._apply(inner, points, self.reference.inner_frame, np.asarray, rank=2)
+    def stopped(self, time: float) -> FieldMap:
+        return self if time == 1 else replace(self, _until=time)
 
     @cached_property
     def domain(self) -> Image:
@@ -110,27 +109,30 @@ class FieldMap(Map):
     def regularity(self) -> Regularity:
         """det J, the measured stretch of the map and its inverse, and bound (3) from ‖∇v‖ on the probes' paths."""
         probes = probe_points(self.reference, PROBES)
-        norms = _gradient_norms(self._field, self.reference.inner_frame.to_inner(probes), max(self.steps, CHECK_STEPS))
-        return Regularity.measured(self, probes, np.linspace(0, 1, len(norms)), norms)
+        norms = _gradient_norms(
+            self.inner_field, self.reference.inner_frame.to_inner(probes), max(self.steps, CHECK_STEPS)
+        )
+        return Regularity.measured(self, probes, np.convolve(np.ones(CHECK_STEPS), [0.5, 0.5]) / CHECK_STEPS, norms)
 
-    def _times(self, until: float) -> Floats:
-        return np.unique(np.minimum(np.arange(self.steps + 1) / self.steps, until))
+    @property
+    def _times(self) -> Floats:
+        return np.unique(np.minimum(np.arange(self.steps + 1) / self.steps, self._until))
 
-    def _forward(self, points: Floats, until: float = 1.0) -> Floats:
+    def _forward(self, points: Floats) -> Floats:
         points = self._in_reference(points, self.reference.inner_frame.slack)
-        return points if np.isnan(points).any() else flow(self._field.velocity, self._times(until), points)
+        return points if np.isnan(points).any() else flow(self.inner_field.velocity, self._times, points)
 
     def _inverse(self, points: Floats) -> Floats:
         with np.errstate(all="ignore"):  # a point outside may be carried off to infinity, and then it is outside
-            sources = flow(partial(self._field.velocity, finite=False), self._times(1.0)[::-1], points)
+            sources = flow(partial(self.inner_field.velocity, finite=False), self._times[::-1], points)
             return self._in_reference(sources, SLACK * self.tolerance)
 
-    def _jacobian(self, points: Floats, until: float = 1.0) -> Floats:
+    def _jacobian(self, points: Floats) -> Floats:
         points = self._in_reference(points, self.reference.inner_frame.slack)
         identities = np.eye(self.dim) + 0 * points[:, :, None]
         if np.isnan(points).any():
             return identities
-        return flow_with_jacobians(self._field.linearised, self._times(until), points, identities)[1]
+        return flow_with_jacobians(self.inner_field.linearised, self._times, points, identities)[1]
 
     def _in_reference(self, points: Floats, slack: float) -> Floats:
         """The points, drawn in if they are just outside the reference, and NaN if they are further out."""

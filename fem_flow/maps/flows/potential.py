@@ -2,144 +2,171 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
-from functools import cached_property, partial
-from typing import Any
+from collections.abc import Iterator
+from functools import cached_property
+from typing import ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from fem_flow.core.arguments import checked_count, checked_time
-from fem_flow.core.arrays import Arrays, Floats, Ints
-from fem_flow.core.progress import report
-from fem_flow.fem.flux import potential_flow, swept_volumes
-from fem_flow.flow.transport import Transport
+from fem_flow.core.arrays import Arrays, Floats
+from fem_flow.core.errors import InputError
+from fem_flow.core.matrices import spectral_norms
+from fem_flow.fem.lagrange import LagrangeSpace, checked_order
+from fem_flow.fem.potential import Potential
+from fem_flow.fem.problems import NeumannFlow, StreamFlow, boundary_outflows, potential_flow
 from fem_flow.geometry.bodies.convex import Ball
 from fem_flow.geometry.domain.domain import Domain
 from fem_flow.geometry.mesh.barycentric import interpolate
 from fem_flow.geometry.mesh.locate import MAX_SLACK
 from fem_flow.geometry.mesh.mesh import Mesh
+from fem_flow.geometry.probes import probe_points
 from fem_flow.maps.chain import ChainMap
+from fem_flow.maps.flows.base import FlowMap
+from fem_flow.maps.flows.higher_order import RungeKuttaLeg
+from fem_flow.maps.flows.legs import FlowLeg
+from fem_flow.maps.flows.regularity import PROBES, Regularity, clear_of_rim
 from fem_flow.paths.path import DomainPath, as_path
-from fem_flow.paths.segment import PathSegment
+from fem_flow.paths.spline import finely_divided
+
+ONLY_GIVEN_PATHS = (
+    "Order 3 needs a path that is smooth in time, from DomainPath.from_boundary or from_dirichlet. On a path that is "
+    "found from its target, use order=2, which is exact in volume."
+)
 
 
-def potential_map(domain_or_path: Domain | DomainPath, cells: int | None = None, order: int = 1) -> Any:
-    """The flow of a potential velocity along a path of domains; for a domain, along one from the ball to it.
+def potential_map(domain_or_path: Domain | DomainPath, cells: int | None = None, order: int = 2) -> PotentialMap:
+    """The flow of a potential velocity along a path of domains.
 
-    `cells` is about how many cells mesh a domain. Order 1 keeps volume to round-off on any shape. Orders 2 and 3
-    follow the true flow more closely on smooth paths, and keep volume to their accuracy.
+    Args:
+        domain_or_path: A path, or a connected domain, to which a path from the ball is then found.
+        cells: About how many cells mesh a domain. A path has its meshes already.
+        order: Of the potential's elements. Orders 1 and 2 keep volume to round-off on any shape, and 1 is quicker but
+            ragged. Order 3 is for a smooth plane path of your own, and keeps volume only to its accuracy.
     """
-    if checked_count("order", order, 3) > 1:
-        from fem_flow.maps.flows.higher_order import smooth_potential_map
-
-        is_path = isinstance(domain_or_path, DomainPath)  # it refuses a bare domain, so find no path for one
-        return smooth_potential_map(as_path(domain_or_path, cells) if is_path else domain_or_path, order)
+    if checked_count("order", order, 3) == 3:
+        if not (isinstance(domain_or_path, DomainPath) and isinstance(domain_or_path.reference, Domain)):
+            raise InputError(ONLY_GIVEN_PATHS)
+        checked_order(domain_or_path.domain.dim, order)
     path = as_path(domain_or_path, cells)
-    return PotentialMap.of(
-        path.reference, path.domain, path.inner_frame, tuple(map(FlowLeg.of, path.inner_segments)), "potential"
-    )
+    ends, route = (path.reference, path.domain, path.inner_frame), f"order {order}; {path.route}"
+    if order == 3:
+        return RungeKuttaMap.of(*ends, [RungeKuttaLeg.solved(each, order) for each in path.inner_segments], route)
+    # A path that was found is the motion itself. One that was given only samples a smooth motion.
+    sampled = order == 2 and isinstance(path.reference, Domain)
+    # Smoothing pays where the fluid nearly moves with the mesh. In the plane, ψ's jumps are small already.
+    smoothed = order == 2 and not sampled and path.domain.dim == 3
+    legs = [
+        FlowLeg.solved(each, finely_divided(each) if sampled else each, order, smoothed) for each in path.inner_segments
+    ]
+    return PotentialMap.of(*ends, legs, route)
 
 
-@dataclass(frozen=True, eq=False)
-class FlowLeg:
-    """The flow along one segment of a path."""
-
-    segment: PathSegment
-    transport: Transport
-
-    @classmethod
-    def of(cls, segment: PathSegment, fluxes: Iterable[Floats] | None = None) -> FlowLeg:
-        masses = np.array([segment.mesh(step).volumes for step in range(segment.steps + 1)])
-        return cls(
-            segment, Transport(segment.topology, masses, _relative_fluxes(segment) if fluxes is None else fluxes)
-        )
-
-    @cached_property
-    def source(self) -> Mesh:
-        return self.segment.mesh(0)
-
-    @cached_property
-    def target(self) -> Mesh:
-        return self.segment.mesh(-1)
-
-    def carry(self, cells: Ints, weights: Floats, backward: bool = False, tangents: Floats | None = None) -> None:
-        self.transport.carry(cells, weights, backward, tangents)
-
-    def to_arrays(self) -> Arrays:
-        return {**self.segment.to_arrays(), "fluxes": self.transport.fluxes}
-
-    @classmethod
-    def from_arrays(cls, arrays: Arrays) -> FlowLeg:
-        return cls.of(PathSegment.from_arrays(arrays), arrays["fluxes"])
-
-
-class _StoppedLeg:
-    """A leg that ends early. Points stay in their cells from slab to slab, since Ω_t may overlap itself."""
-
-    def __init__(self, leg: FlowLeg, time: float) -> None:
-        segment = leg.segment
-        self._whole, self._slabs = leg.transport, int(np.searchsorted(segment.times, time, "right") - 1)
-        self.source, self.target, self._rest = leg.source, segment.mesh(self._slabs), None
-        if time > segment.times[self._slabs]:
-            # A cell's true volume is not linear in time, so part of a slab needs fluxes of its own.
-            positions = np.array([self.target.points, segment.mesh_at(time).points])
-            self._rest = FlowLeg.of(
-                PathSegment(segment.topology, np.array([segment.times[self._slabs], time]), positions)
-            )
-            self.target = self._rest.target
-
-    def carry(self, cells: Ints, weights: Floats, backward: bool = False) -> None:
-        if self._rest and backward:
-            self._rest.carry(cells, weights, backward)
-        self._whole.carry(cells, weights, backward, slabs=range(self._slabs))
-        if self._rest and not backward:
-            self._rest.carry(cells, weights)
-
-
-def _relative_fluxes(segment: PathSegment) -> Iterator[Floats]:
-    """For each slab, the volume that flows through each interior face less the volume that the face sweeps."""
-    topology, flow = segment.topology, potential_flow(segment.topology)
-    outer = np.flatnonzero(topology.twins < 0)
-    for slab in range(segment.steps):
-        report("Solving the Dirichlet problems", slab, segment.steps)
-        before, after = segment.mesh(slab), segment.mesh(slab + 1)
-        middle = before.moved((before.points + after.points) / 2)
-        yield flow(middle, swept_volumes(before, after, outer)) - swept_volumes(before, after, topology.inner_sides)
-
-
-class PotentialMap(ChainMap):
-    """The order-1 flow. det J = 1 to round-off, but the velocity jumps along faces, so it has no Lipschitz bound."""
+class PotentialMap(FlowMap, ChainMap):
+    """What `potential_map` gives. The true flow is not Lipschitz at a corner, so its stretch is only measured."""
 
     kind = "potential"
-    leg_type = FlowLeg
+    leg_type: ClassVar[type] = FlowLeg
     reference: Ball | Domain
+    legs: tuple[FlowLeg | RungeKuttaLeg, ...]
+
+    @property
+    def order(self) -> int:
+        """Of the potential's elements."""
+        return self.legs[0].order
 
     @property
     def path(self) -> DomainPath:
-        return DomainPath(tuple(leg.segment for leg in self.legs), self.inner_frame, self.reference, self.domain)
-
-    def __call__(self, points: ArrayLike, t: float = 1.0) -> Floats:
-        """Where points of the reference are at time t."""
-        source, target = self._frames
-        return self._apply(
-            partial(self._forward, legs=self.legs_until(checked_time(t))), points, source, target.to_user
-        )
+        """The domains Ω_t."""
+        segments, route = tuple(leg.segment for leg in self.legs), self.route.partition("; ")[2] or self.route
+        return DomainPath(segments, self.inner_frame, self.reference, self.domain, route=route)
 
     def trajectories(self, points: ArrayLike) -> Iterator[Floats]:
-        """Where points of the reference are at each of `path.times` in turn, for the price of one call."""
-        source, target = self._frames
-        inner = self._apply(partial(self._forward, legs=()), points, source, np.asarray)
-        yield self(points, 0)
+        """Where `points` of the reference are at each of `path.times` in turn, for the price of one call."""
+        inner = self._apply(self.stopped(0.0)._forward, points, self.reference_frame, np.asarray)
+        shape, inner = inner.shape, inner.reshape(-1, self.dim)
+        yield self.inner_frame.to_user(inner).reshape(shape)
         for leg in self.legs:
             cells, weights = leg.source.locator(inner, MAX_SLACK)
-            for slab in range(leg.segment.steps):
-                leg.transport.carry(cells, weights, slabs=range(slab, slab + 1))
-                inner = interpolate(leg.segment.mesh(slab + 1), cells, weights)
-                yield target.to_user(inner)
+            for step in leg.steps():
+                step.carry(cells, weights)
+                inner = interpolate(step.target, cells, weights)
+                yield self.inner_frame.to_user(inner).reshape(shape)
 
-    def legs_until(self, time: float) -> list[Any]:
-        """The legs of the map that stops at this time."""
-        done = [leg for leg in self.legs if leg.segment.times[-1] <= time]
-        return done if len(done) == len(self.legs) else [*done, _StoppedLeg(self.legs[len(done)], time)]
+    def potential(self, t: float) -> Potential:
+        """h on the mesh of Ω_t at the time `t`, with mean zero. Where Ω_t overlaps itself, it gives one sheet."""
+        mesh, moves = self._motion(checked_time(t))
+        return self.solved(NeumannFlow(LagrangeSpace(mesh.topology, self.order)), mesh, moves)
+
+    def velocity(self, points: ArrayLike, t: float) -> Floats:
+        """v = ∇h at `points` of Ω_t, at the time `t`. Within one loop in the plane it comes from h's conjugate."""
+        mesh, moves = self._motion(checked_time(t))
+        flow = potential_flow(LagrangeSpace(mesh.topology, self.order))
+        return self.solved(flow, mesh, moves).gradient(points) @ flow.turn
+
+    @cached_property
+    def regularity(self) -> Regularity:
+        legs, probes = self.quadratic_legs, probe_points(self.reference, PROBES)
+        clear = [clear_of_rim(leg.source.topology) for leg in legs]
+        norms = [
+            spectral_norms(leg.velocities(slab)[1][cells]).max()
+            for leg, cells in zip(legs, clear, strict=True)
+            for slab in range(leg.fine.steps)
+        ]
+        durations = np.concatenate([np.diff(leg.fine.times) for leg in legs])
+        ends = self.inner_mesh.locator(self.inner_frame.to_inner(self(probes)), MAX_SLACK)[0]
+        return Regularity.measured(self, probes, durations, np.array(norms), clear[-1][ends])
+
+    # The rest is for the package itself.
+
+    def stopped(self, time: float) -> ChainMap:
+        if time == 1:
+            return self
+        if (last := self.__dict__.get("_last_stop", (None,)))[0] != time:  # a stop within a slab takes a solve
+            number = self.leg_number(time)
+            legs = (*self.legs[:number], self.legs[number].until(time))
+            last = self.__dict__["_last_stop"] = (
+                time,
+                ChainMap(self.reference, self.domain, self.inner_frame, legs, self.cone, self.route),
+            )
+        return last[1]
+
+    def leg_number(self, time: float) -> int:
+        """Of the leg that holds this time; at a remeshing, the one that ends there."""
+        return sum(leg.segment.times[-1] < time for leg in self.legs)
+
+    def solved(self, flow: NeumannFlow | StreamFlow, mesh: Mesh, velocities: Floats) -> Potential:
+        """h or ψ, for a mesh whose vertices move at these velocities."""
+        values = flow.space.without_mean(mesh, flow(mesh, boundary_outflows(mesh, velocities)))
+        return Potential(mesh, self.inner_frame, flow.space, self.inner_frame.scale**2 * values)
+
+    @cached_property
+    def quadratic_legs(self) -> list[FlowLeg]:
+        """The flow at order 2, from which ∇v is measured: at order 1 a velocity has no true gradient."""
+        return [
+            leg if isinstance(leg, FlowLeg) and leg.order == 2 else FlowLeg.solved(leg.segment, leg.segment, 2)
+            for leg in self.legs
+        ]
+
+    def _motion(self, time: float) -> tuple[Mesh, Floats]:
+        return self.legs[self.leg_number(time)].motion(time)
+
+    def _to_arrays(self) -> Arrays:
+        return super()._to_arrays() | {"order": np.array(self.order)}
+
+
+class RungeKuttaMap(PotentialMap):
+    """Volume is kept to the method's accuracy, which `regularity` measures."""
+
+    kind = "smooth"
+    leg_type = RungeKuttaLeg
+    allowed_error = 0.05
+
+    def _to_arrays(self) -> Arrays:
+        arrays = super()._to_arrays()
+        return arrays | {"reference": arrays["reference"]["domain"]}
+
+    @classmethod
+    def _from_arrays(cls, arrays: Arrays) -> Self:
+        return super()._from_arrays(arrays | {"reference": {"domain": arrays["reference"]}})

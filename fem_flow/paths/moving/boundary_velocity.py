@@ -17,7 +17,8 @@ from scipy import sparse
 from fem_flow.core.arrays import Floats
 from fem_flow.core.user_functions import central_differences
 from fem_flow.fem.lagrange import LagrangeSpace
-from fem_flow.fem.poisson import Poisson
+from fem_flow.fem.problems import DirichletProblem
+from fem_flow.fem.reference import flux_moments
 from fem_flow.fem.surface import SurfaceLaplacian, hat_products
 from fem_flow.geometry.mesh.facets import at_vertices, facet_normals
 from fem_flow.geometry.mesh.mesh import Mesh
@@ -42,7 +43,7 @@ class BoundaryVelocity:
     def __init__(self, mover: MovingMesh, smoothing: float) -> None:
         space, facets = LagrangeSpace(mover.rest.topology, 2), mover.facets
         self._mover, self._smoothing, self._surface = mover, smoothing, SurfaceLaplacian(facets)
-        self._poisson, self._moments = Poisson(space, space.boundary_dofs), space.face_moments
+        self._solve, self._moments = DirichletProblem(space), flux_moments(space.dim, space.order)
         self._facet_nodes = np.searchsorted(space.boundary_dofs, space.face_dofs)
         facet, node = np.divmod(np.unique(space.face_dofs, return_index=True)[1], len(space.face_nodes))
         rows = np.repeat(np.arange(len(facet)), space.dim)
@@ -50,11 +51,10 @@ class BoundaryVelocity:
 
     def __call__(self, mesh: Mesh, c: Callable[[Floats], Floats], step: float) -> Advance:
         """`step` is that of the differences which give ∇c."""
-        rim, facets, poisson = self._mover.rim_of(mesh), self._mover.facets, self._poisson
+        rim, facets, poisson = self._mover.rim_of(mesh), self._mover.facets, self._solve.poisson
         nodes, normals = self._hats @ rim, facet_normals(rim, facets)
         values, gradients = c(nodes), central_differences(c, nodes, step)
-        poisson.factor(mesh)
-        h = poisson.solve(values - values.mean())
+        h = self._solve(mesh, values - values.mean())
 
         # Integrals against each vertex's hat function: of ∂w/∂n = ∂c/∂n − ∂h/∂n, and of n.
         fluxes = at_vertices(facets, np.einsum("fna,fa,in->fi", gradients[self._facet_nodes], normals, self._moments))

@@ -5,17 +5,21 @@ from typing import Any
 
 import numpy as np
 import shapely
+from scipy.sparse.csgraph import depth_first_order
 from scipy.spatial import KDTree
 
 from fem_flow.core.arrays import Floats, Ints
 from fem_flow.core.errors import InputError, ShapeError
-from fem_flow.geometry.bodies.coordinates import format_point
-from fem_flow.geometry.boundary.boundary import representatives
+from fem_flow.core.graphs import components, graph
+from fem_flow.geometry.bodies.coordinates import as_numbers, format_point
+from fem_flow.geometry.boundary.boundary import compacted, representatives
 from fem_flow.geometry.boundary.rings import from_polygons, polygons_in
+from fem_flow.geometry.domain.cell_types import to_simplices
 from fem_flow.geometry.domain.domain import Domain, connected_domain
-from fem_flow.geometry.domain.foreign_meshes import is_from
+from fem_flow.geometry.domain.foreign_meshes import cell_blocks, checked_blocks, is_from
+from fem_flow.geometry.mesh.topology import Topology
 
-KINDS = "an (n, 2) ring, a shapely polygon, (vertices, faces), a trimesh or a Domain"
+KINDS = "an (n, 2) ring, a shapely polygon, (vertices, faces), a Domain, or a mesh of scikit-fem, meshio or trimesh"
 SAME = 1e-9  # the share of a shape's size within which two of its vertices count as one
 
 
@@ -67,11 +71,33 @@ class Correspondence:
         return same, used[rows[facets]]
 
 
+def boundary_of(shape: Any) -> Any:
+    """A mesh as its boundary: a polygon, or (vertices, faces), in an order that depends on its cells alone.
+
+    Any other shape comes back as it is.
+    """
+    if isinstance(shape, tuple | list) or is_from(shape, "trimesh", "Trimesh") or not (mesh := cell_blocks(shape)):
+        return shape
+    points = as_numbers(mesh.points)
+    topology = Topology(np.sort(to_simplices(points, checked_blocks(mesh.blocks, len(points)))))
+    if topology.dim == 3:
+        return compacted(points, np.sort(topology.boundary))
+    if not len(edges := topology.boundary):  # a closed surface
+        return compacted(points, topology.cells)
+    links, tails = graph(edges, len(points)), np.unique(edges)
+    firsts = tails[np.unique(components(len(points), edges)[tails], return_index=True)[1]]
+    rings = [points[depth_first_order(links, first, directed=False, return_predecessors=False), :2] for first in firsts]
+    outer = rings.pop(int(np.argmax([np.ptp(ring, axis=0).sum() for ring in rings])))
+    return shapely.Polygon(outer, rings)
+
+
 def movable_domain(shape: Any) -> Domain:
     """A connected domain in flat coordinates, whose boundary does not touch itself."""
     domain = connected_domain(shape)
-    if domain.geographic:
-        raise InputError("A motion needs flat coordinates, not longitude and latitude. Project the shape first.")
+    if domain.inner_frame.projection:
+        raise InputError(
+            "A motion needs flat coordinates, in which areas are true. Use an equal-area projection, or planar=True."
+        )
     vertices, facets = domain.inner_boundary
     if domain.dim == 2 and (visits := np.bincount(facets[:, 0])).max() > 1:
         where = format_point(domain.inner_frame.to_user(vertices[[visits.argmax()]])[0])

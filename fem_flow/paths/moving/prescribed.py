@@ -11,7 +11,7 @@ from fem_flow.core.errors import InputError, ShapeError
 from fem_flow.geometry.boundary.crossings import first_crossing
 from fem_flow.geometry.mesh.facets import volume_and_centroid
 from fem_flow.geometry.mesh.mesh import Mesh
-from fem_flow.paths.moving.correspondence import Correspondence, matched_rings
+from fem_flow.paths.moving.correspondence import Correspondence, boundary_of, matched_rings
 from fem_flow.paths.moving.march import collision, first_contact
 from fem_flow.paths.moving.moving_mesh import MovingMesh
 from fem_flow.paths.segment import even_times
@@ -28,11 +28,11 @@ class PrescribedMotion:
     def __init__(self, boundary: Callable[[float], Any] | Iterable[Any], steps: int, cells: int | None, rescale: bool):
         self._cells = cells
         if callable(boundary):
-            match = Correspondence(boundary(0.0))
+            match = Correspondence(boundary_of(boundary(0.0)))
             self.grid = given_times = even_times(steps)
-            self._given: Callable[[float], Floats] = lambda t: match(boundary(float(t)), t)
+            self._given: Callable[[float], Floats] = lambda t: match(boundary_of(boundary(float(t))), t)
         else:
-            shapes = matched_rings(_keyframes(boundary))
+            shapes = matched_rings(list(map(boundary_of, _keyframes(boundary))))
             match, self.grid = Correspondence(shapes[0]), even_times(steps, len(shapes) - 1)
             given_times = np.linspace(0, 1, len(shapes))
             frames = np.array([match(shape, t) for shape, t in zip(shapes, given_times, strict=True)])

@@ -1,0 +1,255 @@
+"""The order-2 integrator: the exact flow of a Brezzi–Douglas–Marini field through a mesh that moves.
+
+Let fᵢⱼ flow out through the face opposite vertex i, at its corner j, and let the cell's volume m be linear in t. Then
+
+    dλ/ds = A λ,    Aᵢⱼ = −fᵢⱼ for i ≠ j,    Aⱼⱼ = Σᵢ fᵢⱼ,    ds = dt / (d m(t)).
+
+So λ(s) = exp(sA) λ(0), which a Taylor polynomial gives to round-off. A step ends with the slab, or at the first root of
+a λᵢ, where the point enters the next cell. The divergence is constant in a cell, so volume is kept as at order 1.
+
+A parabola guesses that root and Newton's method polishes it. The step stands only if every λᵢ is then shown to stay
+positive all through it; otherwise it is tried again at half the length. Points take their steps in batches, one in
+each lane of a table, so that the arithmetic is vectorised.
+"""
+
+from functools import partial
+
+import numpy as np
+
+from fem_flow.core.arrays import Floats, Ints
+from fem_flow.core.jit.compiled import Axes, inline, kernel
+
+TERMS = 12
+LONGEST = 0.25  # a step's s times the size of A's eigenvalues, for which the first term left out is below 1e-15
+POLISHES = 3  # Newton steps: the guess is good to two digits, and each step more than doubles them
+ROUND_OFF = 4e-15  # in a weight, for each unit of the distance that it moves
+LANES = 64
+MAX_STEPS = 20_000  # in a slab. A point on a vertex or edge that the flux circles is then left to move with the mesh.
+
+_vectorised = partial(kernel, fastmath={"contract"})
+
+
+def longest_steps(matrices: Floats) -> Floats:
+    """The longest s for each matrix A, from the traces of its powers. Unlike a norm, they ignore a cell's shape."""
+    squares = matrices @ matrices
+    traces = np.einsum("...ii", matrices), np.einsum("...ii", squares), np.einsum("...ij,...ji", squares, matrices)
+    return LONGEST / (np.max([abs(traces[0]), np.sqrt(abs(traces[1])), np.cbrt(abs(traces[2]))], axis=0) + 1e-300)
+
+
+@_vectorised
+def carry_through_slab(
+    axes: Axes,
+    neighbours: Ints,
+    slots: Ints,
+    matrices: Floats,
+    longest: Floats,
+    spans: Floats,
+    first: Floats,
+    last: Floats,
+    sign: float,
+    cells: Ints,
+    weights: Floats,
+    tangents: Floats,
+) -> None:
+    """The cells' masses go from `first` to `last`, which takes s = `spans`. A `sign` of −1 negates the fluxes."""
+    dim, corners = len(axes), len(axes) + 1
+    queue, count = np.empty(len(cells) + 1, np.uint32), 0
+    for n in range(len(cells)):
+        queue[count] = n
+        count += cells[n] >= 0
+    clock, trust = np.zeros(len(cells)), np.ones(len(cells))
+    rates, series = np.zeros((corners, corners, LANES)), np.zeros((TERMS, corners, LANES))
+    ends, slopes, chosen = np.zeros((corners, LANES)), np.zeros((corners, LANES)), np.zeros((TERMS, LANES))
+    lengths, lefts, shares, faces, margins = np.zeros((5, LANES))
+    scratch = np.empty((2, corners))
+    for _ in range(MAX_STEPS):
+        waiting = 0
+        for start in range(0, count, LANES):
+            lanes = min(LANES, count - start)
+            for k in range(lanes):
+                n = queue[np.uint32(start + k)]
+                cell, t = np.uint32(cells[n]), clock[n]
+                lefts[k] = spans[cell] if t == 0 else _span(dim, 1 - t, _mass(first, last, cell, t), last[cell])
+                lengths[k] = length = trust[n] * min(lefts[k], longest[cell])
+                for i in range(corners):
+                    series[0, i, k] = weights[n, i]
+                    for j in range(corners):
+                        rates[i, j, k] = sign * length * matrices[cell, i, j]
+            _expand(corners, lanes, rates, series)
+            _first_root(corners, lanes, series, chosen, shares, faces)
+            _evaluate(corners, lanes, series, shares, ends, slopes)
+            _check(corners, lanes, series, shares, faces, ends, slopes, margins)
+            for k in range(lanes):
+                n = queue[np.uint32(start + k)]
+                shares[k] *= margins[k] >= 0
+                for i in range(corners):
+                    weights[n, i] = max(ends[i, k], 0.0) if margins[k] >= 0 else weights[n, i]
+            for a in range(dim if len(tangents) else 0):
+                for k in range(lanes):
+                    for i in range(corners):
+                        series[0, i, k] = tangents[queue[np.uint32(start + k)], i, a]
+                _expand(corners, lanes, rates, series)
+                _evaluate(corners, lanes, series, shares, ends, slopes)
+                for k in range(lanes):
+                    for i in range(corners):
+                        tangents[queue[np.uint32(start + k)], i, a] = ends[i, k]
+            # Those that have not reached the slab's end go back in the queue, behind the place where it is read.
+            unfinished = 0
+            for k in range(lanes):
+                chosen[0, np.uint32(unfinished)] = k
+                unfinished += (shares[k] * lengths[k] < lefts[k]) | (faces[k] >= 0)
+            for place in range(unfinished):
+                k = int(chosen[0, place])
+                queue[np.uint32(waiting)] = n = queue[np.uint32(start + k)]
+                waiting += 1
+                if not margins[k] >= 0:
+                    trust[n] /= 2
+                    continue
+                cell, trust[n] = np.uint32(cells[n]), min(2 * trust[n], 1.0)
+                mass, change = _mass(first, last, cell, clock[n]), last[cell] - first[cell]
+                clock[n] = t = min(clock[n] + _duration(dim, shares[k] * lengths[k], mass, change), 1.0)
+                if faces[k] >= 0:
+                    face = np.uint8(faces[k])
+                    cells[n] = beyond = np.uint32(neighbours[cell, face])
+                    for i in range(corners):
+                        scratch[0, i] = weights[n, i] * (i != face)
+                    for i in range(corners):
+                        weights[n, slots[cell, face, i]] = scratch[0, i]
+                    if len(tangents):
+                        ratio = _mass(first, last, cell, t) / _mass(first, last, beyond, t)
+                        _jump(dim, matrices, slots, cell, face, beyond, ratio, weights, tangents, n, scratch)
+        count = waiting
+        if not count:
+            break
+
+
+@inline
+def _mass(first: Floats, last: Floats, cell: int, time: float) -> float:
+    return first[cell] + time * (last[cell] - first[cell])
+
+
+@inline
+def _span(dim: int, duration: float, mass: float, last: float) -> float:
+    """The s in which a mass changes to `last`. Dividing by the rounded ratio keeps the digits (Kahan)."""
+    ratio = last / mass
+    return duration / (dim * mass) * (np.log(ratio) / (ratio - 1) if ratio != 1 else 1.0)
+
+
+@inline
+def _duration(dim: int, s: float, mass: float, change: float) -> float:
+    """The time that s takes, for a mass that changes at this rate. A step is short, so the series of expm1 serves."""
+    x, series = dim * s * change, 1.0
+    for n in range(TERMS, 1, -1):
+        series = 1 + series * (x * (1 / n))
+    return dim * s * mass * series
+
+
+@inline
+def _expand(corners: int, lanes: int, rates: Floats, series: Floats) -> None:
+    """The Taylor coefficients of the weights, over a step that is scaled to run from 0 to 1."""
+    for n in range(TERMS - 1):
+        for i in range(corners):
+            for k in range(lanes):
+                total = 0.0
+                for j in range(corners):
+                    total += rates[i, j, k] * series[n, j, k]
+                series[n + 1, i, k] = total * (1 / (n + 1))
+
+
+@inline
+def _first_root(corners: int, lanes: int, series: Floats, chosen: Floats, shares: Floats, faces: Floats) -> None:
+    """The face that seems to be met first, or −1, and the share of the step that leads there."""
+    for k in range(lanes):
+        shares[k], faces[k] = 1.0, -1.0
+    for i in range(corners):
+        for k in range(lanes):
+            value, slope, bend = series[0, i, k], series[1, i, k], series[2, i, k]
+            root = np.sqrt(slope * slope - 4 * value * bend)  # NaN, and so never the least, if there is no root
+            guess = (2 * value if slope < 0 else root + slope) / (root - slope if slope < 0 else -2 * bend)
+            sooner = (guess < shares[k]) & ((slope < 0) | (bend < 0))
+            shares[k], faces[k] = guess if sooner else shares[k], float(i) if sooner else faces[k]
+    for n in range(TERMS):
+        for k in range(lanes):
+            term = series[n, 0, k]
+            for i in range(1, corners):
+                other = series[n, i, k]
+                term = other if faces[k] == i else term
+            chosen[n, k] = term
+    for _ in range(POLISHES):
+        for k in range(lanes):
+            value, slope = chosen[TERMS - 1, k], 0.0
+            for n in range(TERMS - 2, -1, -1):
+                value, slope = value * shares[k] + chosen[n, k], slope * shares[k] + value
+            better = shares[k] - value / slope
+            shares[k] = max(better, 0.0) if (faces[k] >= 0) & (slope < 0) else shares[k]
+    for k in range(lanes):
+        shares[k], faces[k] = min(shares[k], 1.0), faces[k] if shares[k] < 1 else -1.0
+
+
+@inline
+def _evaluate(corners: int, lanes: int, series: Floats, shares: Floats, ends: Floats, slopes: Floats) -> None:
+    for i in range(corners):
+        for k in range(lanes):
+            value, slope = series[TERMS - 1, i, k], 0.0
+            for n in range(TERMS - 2, -1, -1):
+                value, slope = value * shares[k] + series[n, i, k], slope * shares[k] + value
+            ends[i, k], slopes[i, k] = value, slope
+
+
+@inline
+def _check(
+    corners: int,
+    lanes: int,
+    series: Floats,
+    shares: Floats,
+    faces: Floats,
+    ends: Floats,
+    slopes: Floats,
+    margins: Floats,
+) -> None:
+    """A margin is negative if a weight may dip below zero, or if the chosen one does not end there.
+
+    A weight lies above the least Bernstein coefficient of its cubic Hermite interpolant, less that one's error.
+    """
+    for k in range(lanes):
+        margins[k] = 1.0
+    for i in range(corners):
+        for k in range(lanes):
+            share, start, end = shares[k], series[0, i, k], ends[i, k]
+            error = (share * share) ** 2 * (abs(series[4, i, k]) + 5 * abs(series[5, i, k]))
+            inner = min(3 * start + share * series[1, i, k], 3 * end - share * slopes[i, k]) - error
+            least = min(inner, -abs(end) if faces[k] == i else end)
+            scale = start + share * (abs(series[1, i, k]) + share * abs(series[2, i, k]))
+            margins[k] = min(margins[k], least + ROUND_OFF * scale)
+
+
+@inline
+def _jump(
+    dim: int,
+    matrices: Floats,
+    slots: Ints,
+    cell: int,
+    face: int,
+    beyond: int,
+    ratio: float,
+    weights: Floats,
+    tangents: Floats,
+    n: int,
+    scratch: Floats,
+) -> None:
+    """Carry δλ across a face. It jumps by the change in velocity, times the delay with which a neighbour crosses."""
+    outward = 0.0
+    for i in range(dim + 1):
+        before = after = 0.0
+        for j in range(dim + 1):
+            weight = weights[n, slots[cell, face, j]]
+            before += matrices[cell, i, j] * weight
+            after += matrices[beyond, slots[cell, face, i], slots[cell, face, j]] * weight
+        scratch[0, i] = ratio * after - before
+        outward = before if i == face else outward
+    for a in range(dim):
+        lead = tangents[n, face, a] / outward if outward else 0.0
+        for i in range(dim + 1):
+            scratch[1, i] = tangents[n, i, a] + lead * scratch[0, i]
+        for i in range(dim + 1):
+            tangents[n, slots[cell, face, i], a] = scratch[1, i]

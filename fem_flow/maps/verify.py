@@ -1,0 +1,29 @@
+"""The test that every new map on a mesh must pass. One that fails it is an error, not a result."""
+
+from typing import TypeVar
+
+import numpy as np
+
+from fem_flow.core.errors import ConvergenceError
+from fem_flow.core.matrices import determinants
+from fem_flow.geometry.probes import probe_points
+from fem_flow.maps.base import Map
+
+PROBES = 2_000
+SHARE = 0.999  # of the probes. The rest may graze a face, where the Jacobian is too large to keep its digits.
+ROUND_OFF = 1e-5  # what double precision leaves of det J under a stretch of some 100,000
+
+Built = TypeVar("Built", bound=Map)
+
+
+def verified(g: Built, allowed_error: float) -> Built:
+    """`g`, if at uniform points det J is 1 and the inverse leads back, to this error and this share of its size."""
+    points = g._frames[0].to_inner(probe_points(g.reference, PROBES))
+    errors = abs(determinants(g._jacobian(points)) - 1), abs(g._inverse(g._forward(points)) - points).max(axis=1)
+    volume, round_trip = (np.quantile(np.nan_to_num(each, nan=np.inf), SHARE, method="lower") for each in errors)
+    if not max(volume, round_trip) <= allowed_error:
+        raise ConvergenceError(
+            f"The map that was found ({g.route}) fails its own test: det J is off by {volume:.1e}, and the round trip "
+            f"by {round_trip:.1e} of the size. The shape stretches it too far: use source_map, or a lower order."
+        )
+    return g

@@ -1,0 +1,1 @@
+"""The choice of a path along which the potential flow stretches little."""
