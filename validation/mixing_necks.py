@@ -4,9 +4,9 @@ Problem: a unit square is joined to a small room, with 8% of the area, by a long
 room agree with each other. Is a run ever said to have mixed while the room has the wrong share of its draws?
 
 Method: for each width and seed, run the main job. Then run three walks that are likely to be wrong, from starts in the
-large room: the ball walk with a short step, the same with a gentle density, and hit-and-run. A run is wrong if the room's
-share is off by five standard errors at an effective sample size of 400, which is the least that a pass promises. As a
-control, the same three walks are judged by R-hat and the estimated sample size alone.
+large room: the ball walk with a short step, the same with a gentle density, and hit-and-run. A run is wrong if the
+room's share is off by five standard errors at an effective sample size of 400, which is the least that a pass promises.
+As a control, the same three walks are judged by R-hat and the estimated sample size alone.
 """
 
 import numpy as np
@@ -67,8 +67,8 @@ for width in WIDTHS:
             | {"control's false passes": sum(each.rhat.max() <= 1.01 and each.ess.min() >= 400 for each in wrong)}
         )
 study.table(
-    f"The main job with {len(JOB_SEEDS)} seeds, and its walk alone with {len(WALK_SEEDS)} more from a start in the large "
-    "room. The error is that of the small room's share, in standard errors at the proved effective sample size.",
+    f"The main job with {len(JOB_SEEDS)} seeds, and its walk alone with {len(WALK_SEEDS)} more from a start in the "
+    "large room. The error is that of the small room's share, in standard errors at the proved effective sample size.",
     jobs,
 )
 study.table("Walks that are too short. The control judges the same runs by R-hat and the estimated ESS alone.", walks)

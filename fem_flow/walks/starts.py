@@ -6,13 +6,13 @@ from numpy.typing import ArrayLike
 from fem_flow.core.arrays import Floats, as_points
 from fem_flow.core.errors import InputError, OutsideError
 from fem_flow.geometry.bodies.convex import Polytope
-from fem_flow.geometry.bodies.halfspaces import farthest_corner
 from fem_flow.geometry.bodies.protocol import Bounded, FromCube
 from fem_flow.geometry.domain.domain import Domain
 from fem_flow.walks.space import Space
 
 CANDIDATES = 32
 MAX_CANDIDATES = 100_000
+WAY_TO_THE_WALL = (0.5, 0.95)  # how far along a ray from a polytope's centre a candidate lies
 MOST_PARTS = 32  # to choose among, unless there are more chains
 COVERED_VOLUME = 0.999  # parts beyond this share get no chain of their own: it would only be trapped there
 
@@ -103,9 +103,10 @@ def _scattered(space: Space, part: Bounded, count: int, rng: np.random.Generator
             points = space.frame.to_inner(part.inner_frame.to_user(points))
         return points[space.body.inner_region.contains(points)]
     if isinstance(part, Polytope):
-        directions = rng.normal(size=(2, space.dim))
-        corners = np.array([farthest_corner(*part.faces, direction) for direction in (*directions, *-directions)])
-        points = rng.uniform(0.3, 0.9, (count, 1)) * rng.dirichlet(np.full(len(corners), 0.3), count) @ corners
+        (normals, offsets), (centre, shape) = part.faces, part.inner_ellipsoid
+        rays = rng.normal(size=(count, space.dim)) @ shape
+        lengths = 1 / (rays @ normals.T / (offsets - normals @ centre)).max(axis=1)
+        points = centre + (rng.uniform(*WAY_TO_THE_WALL, count) * lengths)[:, None] * rays
         return space.from_body(part.inner_frame.to_user(points)) if space.is_rounded else points
     u = rng.random((count, space.dim))
     if isinstance(part, FromCube):

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 LEAST_WORTH = 0.5  # of each draw, in a run with too few draws to reach MIN_ESS
 MOST_UNSETTLED = 0.01  # the share of draws that may come before the start is forgotten
 NO_MASS = 1e-12  # a share that is round-off
-ELONGATED = 10  # the ratio of length to width from which a convex body's scaling is what slows a walk
+ELONGATED = 10  # the ratio of length to width from which a body's scaling is what slows a walk
 WORTHWHILE = 2  # the gain in the gap for which another radius is advised
 
 
@@ -145,13 +145,15 @@ def _diagnosed(chains: Chains, rhat: float, ess: float) -> Finding:
 
 
 def _scaling(chains: Chains) -> str:
-    elongation = chains.setting.elongation or 0
-    if elongation < ELONGATED:
+    domain, elongation = chains.setting.domain, chains.setting.elongation
+    remedy = "Rescale it, or use hit_and_run, which rounds it by default."
+    if elongation is None and domain and len(domain.parts) == 1:
+        vertices = domain.inner_boundary[0]
+        extents = np.ptp(vertices @ np.linalg.eigh(np.cov(vertices.T))[1], axis=0)
+        elongation, remedy = extents.max() / extents.min(), "Rescale it, or raise thin."
+    if elongation is None or elongation < ELONGATED:
         return ""
-    return (
-        f"The cause is the body's scaling: it is about {elongation:.2g} times as long as it is wide. Rescale it, or "
-        "use hit_and_run, which rounds it by default."
-    )
+    return f"The body's scaling slows the walk: it is about {elongation:.2g} times as long as it is wide. {remedy}"
 
 
 def _obstacle(chains: Chains) -> str:

@@ -120,6 +120,11 @@ def test_hit_and_run_rounds_a_long_thin_body_and_other_walks_blame_its_scaling(b
         assert "neck" not in stuck.verdict
 
 
+def test_a_sliver_of_a_domain_is_blamed_on_its_scaling_too():
+    sliver = ff.Domain(shapely.Polygon([(0, 0), (1e3, 1e3), (1e3, 1e3 + 1)]))
+    assert "scaling" in ff.hit_and_run(sliver, 200, rng=0).verdict
+
+
 def test_a_rounded_body_shows_a_density_and_takes_a_start_in_the_users_coordinates():
     body, to_cube = long_boxes()[1]
     start = np.full(3, 0.5) @ np.linalg.inv(to_cube)
