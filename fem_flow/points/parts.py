@@ -1,22 +1,30 @@
 """A domain's parts as quasi-random points see them: the large ones singly, each with its map, and the rest pooled."""
 
+from collections.abc import Callable
+from functools import partial
+
 import numpy as np
 
 from fem_flow.core.arrays import Floats, Ints
 from fem_flow.core.errors import ConvergenceError, LimitError, MeshingError
 from fem_flow.core.memo import once_per_body
 from fem_flow.geometry.domain.domain import Domain
+from fem_flow.geometry.mesh.facets import facet_sizes
 from fem_flow.maps.base import Map
 from fem_flow.points.simplices import Simplices
-from fem_flow.points.warps import Warp, is_detailed, simplex_sampler, simplex_warp
+from fem_flow.points.warps import Warp, simplex_sampler, simplex_warp, sliced_warp
 
 LEAST_SHARE = 0.02  # of the volume. An integrand varies little across a smaller part, so a map would gain little.
+MOST_MAPPED_FACETS = {2: 10_000, 3: 20_000}
+# The elastic map integrates about five times as well as the source map, but its search is quick only on a plain solid.
+MOST_ELASTIC_FACES = 6_000
+MOST_ELASTIC_AREA = 12.0  # at unit volume. A ball has 4.8 and a cube 6; cups, coils and plates have far more.
 NO_MAP = (ConvergenceError, LimitError, MeshingError)
 
 
 def is_mapped(domain: Domain) -> bool:
-    """Whether a map repays its cost."""
-    return domain.dim == 2 and not is_detailed(domain)
+    """Whether the domain can be meshed soon enough for a map to repay its cost."""
+    return len(domain.inner_boundary[1]) <= MOST_MAPPED_FACETS[domain.dim]
 
 
 def large_parts(domain: Domain) -> list[Domain]:
@@ -24,10 +32,12 @@ def large_parts(domain: Domain) -> list[Domain]:
 
 
 def small_parts(domain: Domain) -> list[tuple[Warp, float]]:
-    """One warp onto all the other parts, and their volume, if there are any."""
+    """Warps onto the other parts, with their volumes. In the plane they share one."""
     small = domain.parts[len(large_parts(domain)) :]
     if not small:
         return []
+    if domain.dim == 3:  # a solid is slow to mesh
+        return [(sliced_warp(part), part.volume) for part in small]
     warp = simplex_warp(_small_simplices(domain), domain).named("a triangulation of the small parts")
     return [(warp, sum(part.volume for part in small))]
 
@@ -42,15 +52,30 @@ def _small_simplices(domain: Domain) -> Simplices:
 
 
 @once_per_body
-def map_of(part: Domain) -> Map | str:
-    """The map through which a connected domain integrates best for its cost, or why it could not be built."""
+def map_of(part: Domain) -> tuple[Map | None, str]:
+    """The map through which a connected domain integrates best for its cost, and why any better one was not built."""
+    from fem_flow.maps.density.source import source_map
     from fem_flow.maps.elastic.map import elastic_map
 
-    twin = Domain.from_arrays(part.to_arrays())  # a map of the part itself would keep it alive for ever
-    try:
-        return elastic_map(twin, reference="box")
-    except NO_MAP as error:
-        return str(error)
+    builders: list[Callable[[Domain], Map]] = [source_map]
+    if part.dim == 2:
+        builders.insert(0, partial(elastic_map, reference="box"))
+    elif _is_plain(part):
+        builders.insert(0, elastic_map)
+    twin, failure = Domain.from_arrays(part.to_arrays()), ""  # a map of the part itself would keep it alive for ever
+    for build in builders:
+        try:
+            return build(twin), failure
+        except NO_MAP as error:
+            failure = str(error)
+            if not isinstance(error, ConvergenceError):  # the next map would need the same mesh
+                break
+    return None, failure
+
+
+def _is_plain(solid: Domain) -> bool:
+    areas = facet_sizes(*solid.inner_boundary)
+    return solid.is_ball and len(areas) <= MOST_ELASTIC_FACES and areas.sum() <= MOST_ELASTIC_AREA
 
 
 def apportion(n: int, masses: Floats, offset: float) -> Ints:

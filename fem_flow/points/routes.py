@@ -72,10 +72,11 @@ def _even_warp(domain: Domain) -> Warp:
 
 
 def _onto_part(part: Domain) -> Warp:
-    if isinstance(g := map_of(part), Map):
-        return direct_warp(g)
-    warnings.warn(f"Slices take the place of a map onto {part!r}. {g}", RouteWarning, stacklevel=2)
-    return sliced_warp(part)
+    g, failure = map_of(part)
+    warp = direct_warp(g) if g else sliced_warp(part)
+    if failure:
+        warnings.warn(f"For want of a better map, points go through {warp.route}. {failure}", RouteWarning, stacklevel=2)
+    return warp
 
 
 def _takes_density_map(source: Body | Map) -> bool:
@@ -86,7 +87,7 @@ def _takes_density_map(source: Body | Map) -> bool:
 
 
 def _through_density_maps(source: Body | Map, density: Density, tolerance: float | None, setup: Sequence) -> Route:
-    """Each large part has a density map of its own, and the small parts share one envelope."""
+    """Each large part has a density map of its own, and the small parts go by rejection."""
     if not isinstance(source, Domain):
         region = source.domain if isinstance(source, Map) else source
         domain = region if isinstance(region, Domain) else _box_domain(region)

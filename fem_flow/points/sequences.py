@@ -12,6 +12,7 @@ from fem_flow.core.arrays import Floats
 from fem_flow.core.errors import InputError, LimitError
 from fem_flow.core.random import Seed, generator
 from fem_flow.core.threads import in_parallel
+from fem_flow.points.halton import Halton
 from fem_flow.points.warps import Warp
 
 BLOCK_NUMBERS = 32_768  # a block and its images fit in the cache, and are small enough for malloc to reuse
@@ -47,10 +48,12 @@ class Sequence:
         """Calls, to be made on any thread, that give consecutive (size, width) blocks."""
         if self.method == "uniform":
             return (partial(self.branch(number)._random, size, width) for number in count())
-        from scipy.stats import qmc  # slow to import, and of no use to "uniform"
+        if self.method == "halton":
+            halton = Halton(width, self.generator())
+            return (partial(halton.block, start, size) for start in count(step=size))
+        from scipy.stats import qmc  # slow to import, and of no use to the others
 
-        kind = partial(qmc.Sobol, bits=SOBOL_BITS) if self.method == "sobol" else qmc.Halton
-        engine = kind(width, rng=self.generator())
+        engine = qmc.Sobol(width, bits=SOBOL_BITS, rng=self.generator())
         return (partial(np.ascontiguousarray, engine.random(size)) for _ in count())
 
     def through(self, warp: Warp, n: int) -> Iterator[Floats]:

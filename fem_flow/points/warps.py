@@ -16,13 +16,12 @@ from fem_flow.geometry.bodies.halfspaces import corners
 from fem_flow.geometry.bodies.protocol import Body, FromCube
 from fem_flow.geometry.domain.domain import Domain
 from fem_flow.maps.base import Map
+from fem_flow.points.balls import by_angles, by_normals
 from fem_flow.points.bins import BELOW_ONE, Bins
 from fem_flow.points.simplices import Simplices
 
 MAX_TRIANGULATED_DIM = 6
-MOST_MESHED_VERTICES = (
-    10_000  # of an outline. Past this, a triangulation takes about a second, and a map half a minute.
-)
+MOST_MESHED_VERTICES = 10_000  # of an outline. Past this, a triangulation takes about a second.
 LEAST_FILL = 0.02  # of the boxes that cover a domain, for rejection to be worth while
 FILL_TRIALS = 1 << 22
 
@@ -99,13 +98,14 @@ def side_by_side(pieces: list[tuple[Warp, float]]) -> Warp:
 def direct_warp(body: Body | Map) -> Warp:
     """The fastest exact warp onto a body, or onto the domain of a map."""
     if isinstance(body, Map):
-        return (
-            direct_warp(body.reference).then(body).named(f"a map from a {type(body.reference).__name__}: {body.route}")
-        )
+        route = f"the {body.kind} map from a {type(body.reference).__name__} ({body.route})"
+        return direct_warp(body.reference).then(body).named(route)
     if isinstance(body, Domain):
         return inner_warp(body).then(body.inner_frame.to_user)
     if isinstance(body, Ball) and body.dim > 3:
-        return Warp.of(body.dim + 1, partial(_by_normals, body), "a closed form")
+        return Warp.of(body.dim + 1, partial(by_normals, body), "a closed form")
+    if isinstance(body, Ball) and body.dim > 1:
+        return Warp.of(body.dim, partial(by_angles, body), "a closed form")
     if isinstance(body, FromCube):
         return Warp.of(body.dim, body.from_unit_cube, "a closed form")
     if isinstance(body, Polytope) and 2 <= body.dim <= MAX_TRIANGULATED_DIM:
@@ -113,14 +113,10 @@ def direct_warp(body: Body | Map) -> Warp:
     return rejection_warp(body)
 
 
-def is_detailed(domain: Domain) -> bool:
-    return domain.dim == 2 and len(domain.inner_boundary[0]) > MOST_MESHED_VERTICES
-
-
 @once_per_body
 def inner_warp(domain: Domain) -> Warp:
     """Onto a domain's inner coordinates. One that is slow to mesh is covered with small boxes, if they fit it."""
-    if domain.dim == 3 or is_detailed(domain):
+    if domain.dim == 3 or len(domain.inner_boundary[0]) > MOST_MESHED_VERTICES:
         region, (covering, lower, sides, fill) = domain.inner_region, _cover(domain)
         if fill >= LEAST_FILL:
             place = partial(_in_boxes, axes(domain.dim), lower + sides * np.argwhere(covering), sides)
@@ -174,15 +170,6 @@ def _fill(body: Body) -> float:
     box = Box(*body.bounds)
     trials = np.random.default_rng(0).random((FILL_TRIALS // body.dim, body.dim))
     return float(body.contains(box.from_unit_cube(trials)).mean())
-
-
-def _by_normals(ball: Ball, cube: Floats) -> Floats:
-    """The direction of a normal vector. Spherical coordinates would need an inverse beta function for each axis."""
-    from scipy.special import ndtri
-
-    normals = ndtri(cube[:, 1:].clip(min=2.0**-54))
-    reach = ball.radius * cube[:, :1] ** (1 / ball.dim)
-    return ball.center + normals * (reach / np.linalg.norm(normals, axis=1, keepdims=True))
 
 
 @kernel

@@ -88,7 +88,7 @@ def test_a_missing_map_is_told(monkeypatch):
         raise ff.ConvergenceError("No luck.")
 
     monkeypatch.setattr(elastic_maps, "elastic_map", fail)
-    assert "Slices take the place of a map" in fem_flow("sample", "ell.wkt", "-n", 5, "--survey").stderr
+    assert "through the source map" in fem_flow("sample", "ell.wkt", "-n", 5, "--survey").stderr
 
 
 @pytest.mark.parametrize(

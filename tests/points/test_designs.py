@@ -9,8 +9,9 @@ from scipy.spatial import cKDTree
 
 import fem_flow as ff
 from fem_flow.maps.density import map as density_maps
+from fem_flow.maps.density import source as source_maps
 from fem_flow.maps.elastic import map as elastic_maps
-from fem_flow.points import warps
+from fem_flow.points import parts, warps
 from fem_flow.points.routes import RouteWarning
 from fem_flow.points.sample import sample_route
 
@@ -66,7 +67,7 @@ def test_every_beginning_of_blue_noise_is_spread_out(body):
 
 def test_routes_are_named(islands):
     assert sample_route(islands) == "a triangulation"
-    assert sample_route(islands, "halton").startswith("a map from a Box: elastic")
+    assert sample_route(islands, "halton").startswith("the elastic map from a Box")
     assert sample_route(islands, "halton").endswith("; a triangulation of the small parts")
     assert sample_route(islands.parts[0], "sobol", eastward).endswith("then the density map")
     assert sample_route(islands.parts[0], "sobol", eastward, density_bound=3).endswith("then rejection")
@@ -74,11 +75,23 @@ def test_routes_are_named(islands):
     assert sample_route(ff.Domain(trimesh.creation.box())) == "rejection from small boxes that cover it"
 
 
+def test_a_solid_gets_the_map_that_repays_its_cost(monkeypatch):
+    ring, brick = trimesh.creation.annulus(0.5, 1, 1, sections=8), trimesh.creation.box([1, 1, 2])
+    assert "elastic" in sample_route(ff.Domain(brick), "sobol")
+    assert sample_route(ff.Domain(ring), "sobol").startswith("the source map")
+    monkeypatch.setitem(parts.MOST_MAPPED_FACETS, 3, 10)
+    assert sample_route(domain := ff.Domain(brick), "sobol").startswith("slices")
+    assert ff.sample(domain, 4096, "sobol", rng=0).var(axis=0) == pytest.approx(np.array([1, 1, 4]) / 12, rel=0.02)
+
+
 def test_a_map_that_cannot_be_built_is_reported_on_every_call(monkeypatch):
     monkeypatch.setattr(elastic_maps, "elastic_map", fail)
+    with pytest.warns(RouteWarning, match="the source map.*No luck"):
+        assert ff.sample(ff.Domain(ELL), 4096, "sobol", rng=0).mean() == pytest.approx(5 / 6, abs=3e-3)
+    monkeypatch.setattr(source_maps, "source_map", fail)
     monkeypatch.setattr(density_maps, "density_map", fail)
     domain = ff.Domain(ELL)
-    with pytest.warns(RouteWarning, match="Slices take the place.*No luck"):
+    with pytest.warns(RouteWarning, match="slices.*No luck"):
         assert ff.sample(domain, 4096, "sobol", rng=0).mean() == pytest.approx(5 / 6, abs=3e-3)
     with pytest.warns(RouteWarning) as caught:
         assert sample_route(domain, "sobol", eastward) == "slices of small boxes that cover it, then rejection"

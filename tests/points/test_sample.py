@@ -12,6 +12,8 @@ from scipy import stats
 
 import fem_flow as ff
 from fem_flow.core.errors import InputError, LimitError
+from fem_flow.points.balls import by_angles
+from fem_flow.points.halton import Halton
 from fem_flow.points.parts import apportion, map_of
 from fem_flow.points.sample import sample_chunks
 from fem_flow.points.simplices import Simplices
@@ -78,6 +80,25 @@ def test_bodies_have_their_moments(body, second_moment, method):
     points = ff.sample(body, 20_000, method, rng=1)
     assert body.contains(points).all()
     assert np.mean(points[:, 0] ** 2) == pytest.approx(second_moment, rel=0.04 if method == "uniform" else 0.005)
+
+
+@pytest.mark.parametrize("dim", [2, 3])
+def test_the_fast_way_into_a_ball_matches_its_closed_form(dim):
+    ball, cube = ff.Ball([3, -1, 2][:dim], 2.5), np.random.default_rng(0).random((1000, dim))
+    cube[:2] = [[0], [1]]
+    assert by_angles(ball, cube) == pytest.approx(ball.from_unit_cube(cube), abs=1e-14)
+
+
+def test_halton_points_fill_every_box_of_their_bases_once():
+    cube = Halton(3, np.random.default_rng(0)).block(777, 2**4 * 3**2 * 5**2)
+    assert (np.histogramdd(cube, [2**4, 3**2, 5**2], [(0, 1)] * 3)[0] == 1).all()
+
+
+def test_a_halton_point_is_uniform_and_does_not_depend_on_its_block():
+    firsts = np.array([Halton(2, np.random.default_rng(seed)).block(5, 1)[0] for seed in range(500)])
+    assert stats.kstest(firsts, "uniform").pvalue.min() > 1e-4
+    halton = Halton(4, np.random.default_rng(0))
+    assert np.array_equal(halton.block(0, 9000)[8100:], halton.block(8100, 900))
 
 
 def test_sobol_through_the_map_beats_independent_points(islands):
