@@ -16,20 +16,37 @@ from support.study import MESHES, Study, cpu_seconds, wall_seconds
 from support.triangle_sampler import through_triangles
 
 import fem_flow as ff
-from fem_flow.points.sample import sample_chunks
 
-MANY, PEER_COUNT = 2**20, 100_000
+MANY, PEER_COUNT, COAST_VERTICES = 2**20, 100_000, 500_000
+
+
+def coast(vertices: int) -> shapely.Polygon:
+    """A star-shaped outline that is rough at every scale."""
+    rng, waves = np.random.default_rng(0), np.arange(1, vertices // 2 + 1)
+    ripple = np.fft.irfft(np.append(0, np.exp(2j * np.pi * rng.random(len(waves))) / waves**1.3))
+    ring = np.exp(0.3 * ripple / ripple.std() + 2j * np.pi * np.arange(vertices) / vertices)
+    return shapely.Polygon(np.column_stack([ring.real, ring.imag]))
+
 
 os.environ["FEM_FLOW_THREADS"] = "1"
 study = Study(__file__, __doc__, shape="horseshoe.geo")
 plane, solid = ff.read_domain(study.shape), ff.read_domain(MESHES / "bent_tube.geo")
 for example in (ff.read_domain(MESHES / "ell.geo"), ff.read_domain(MESHES / "notched_block.geo")):
-    ff.sample(example, 1000, "sobol" if example.dim == 2 else "uniform")  # loads the compiled code
+    for method in ("uniform", "sobol"):
+        ff.sample(example, 1000, method)  # loads the compiled code
 
-cases = [(plane, "uniform"), (plane, "sobol"), (plane, "halton"), (solid, "uniform")]
+from_ball = ff.elastic_map(plane)
+cases = [
+    (plane, "uniform"),
+    (plane, "sobol"),
+    (plane, "halton"),
+    (solid, "uniform"),
+    (solid, "sobol"),
+    (from_ball, "sobol"),
+]
 rows = [
     {
-        "shape": "polygon" if body is plane else "solid",
+        "shape": "polygon" if body is plane else "solid" if body is solid else "polygon, by a built map from the disc",
         "method": method,
         "first call (s)": wall_seconds(lambda b=body, m=method: ff.sample(b, 1000, m), 1, warm_up=False),
         "1 point (ms)": 1e3 * cpu_seconds(lambda b=body, m=method: ff.sample(b, 1, m), 20),
@@ -48,6 +65,13 @@ surface = trimesh.Trimesh(solid.inner_frame.to_user(solid.inner_boundary[0]), np
 peers = [
     ("uniform, polygon", 0, "geopandas sample_points", 100, lambda: series.sample_points(PEER_COUNT).get_coordinates()),
     ("Sobol, polygon", 1, "triangulation in NumPy", 1, lambda: through_triangles(corners, qmc.Sobol(2).random(MANY))),
+    (
+        "Sobol, from the disc",
+        5,
+        "triangulation in NumPy",
+        2,
+        lambda: through_triangles(corners, qmc.Sobol(2).random(MANY)),
+    ),
     ("uniform, solid", 3, "trimesh volume_mesh, embree", 20, lambda: trimesh.sample.volume_mesh(surface, PEER_COUNT)),
 ]
 compared = []
@@ -61,10 +85,20 @@ for work, row, peer, goal, run in peers:
 study.table("Processor time for each point returned, the least of three runs.", compared)
 study.claim(trimesh.ray.has_embree, "trimesh had embree")
 
+outline = coast(COAST_VERTICES)
+seconds = {
+    method: cpu_seconds(lambda m=method: ff.sample(ff.Domain(outline), 1000, m), 2) for method in ("uniform", "halton")
+}
+study.table(
+    f"1,000 points in an outline of {COAST_VERTICES:,} vertices, from a shapely polygon: `Domain` is included.",
+    [{"method": method, "seconds": taken} for method, taken in seconds.items()],
+)
+study.claim(seconds["uniform"] <= 2, f"Uniform points in that outline take 2 s at most ({seconds['uniform']:.2f})")
+
 peaks = {}
 for n in (10**6, 10**8):
     tracemalloc.start()
-    streamed = sum(map(len, sample_chunks(plane, n)))
+    streamed = sum(map(len, ff.sample_chunks(plane, n)))
     peaks[streamed] = tracemalloc.get_traced_memory()[1] / 1e6
     tracemalloc.stop()
 study.table("Peak memory of `sample_chunks`, by tracemalloc.", [{"points": n, "MB": peak} for n, peak in peaks.items()])

@@ -88,19 +88,28 @@ with study.figure("error", columns=3) as panels:
     panels[0].legend()
 
 shapes = {study.shape.name: found[2]} | {name: errors(ff.read_domain(MESHES / name), SIZES[2]) for name in OTHER_SHAPES}
+gains = {
+    shape: {name: min(e["triangulation"], e["rejection"]) / e[OURS] for name, e in by_name.items()}
+    for shape, by_name in shapes.items()
+}
 study.table(
     f"At {SIZES[2]:,} points, the error of the better of triangulation and rejection over the map's. Below 1 the map "
     "loses: a jump or a narrow peak in the integrand hides the cuts that it avoids, and rejection makes no error at "
     "edges that halve the bounding box, as the L's do.",
-    [
-        {"shape": shape} | {name: min(e["triangulation"], e["rejection"]) / e[OURS] for name, e in by_name.items()}
-        for shape, by_name in shapes.items()
-    ],
+    [{"shape": shape} | row for shape, row in gains.items()],
 )
 
 smooth = curves["smooth"]
 order, gain = rate(SIZES, smooth[OURS]), min(smooth["triangulation"][-1], smooth["rejection"][-1]) / smooth[OURS][-1]
-study.claim(order <= -1, f"On the smooth integrand the error falls faster than 1/n (order {order:.2f})")
-study.claim(gain >= 2, f"There it ends at least 2 times below the best other method (measured: {gain:.1f})")
-study.claim(all(row[OURS][-1] < row["Monte Carlo"][-1] for row in curves.values()), "The map always beats Monte Carlo")
+slanted = min(row["smooth"] for shape, row in gains.items() if shape != "ell.geo")
+worst = min(min(row.values()) for row in gains.values())
+jump, square = rate(SIZES, curves["discontinuous"][OURS]), shapes["ell.geo"]["smooth"]
+study.claim(order <= -1.1, f"On the smooth integrand the error falls at least as n^−1.1 (order {order:.2f})")
+study.claim(gain >= 30, f"There it ends at least 30 times below the best other method (measured: {gain:.1f})")
+study.claim(
+    slanted >= 3, f"On it the map wins 3-fold on each shape with slanted or curved edges (least: {slanted:.1f})"
+)
+study.claim(square["triangulation"] >= 2 * square[OURS], "On the L it still halves the triangulation's error")
+study.claim(abs(jump + 3 / 4) <= 0.1, f"A jump leaves the order −3/4 of any stratified rule (measured: {jump:.2f})")
+study.claim(worst >= 1 / 5, f"Where a simple method wins, it is by at most 5 times (measured: {1 / worst:.1f})")
 study.finish()

@@ -75,7 +75,9 @@ def _onto_part(part: Domain) -> Warp:
     g, failure = map_of(part)
     warp = direct_warp(g) if g else sliced_warp(part)
     if failure:
-        warnings.warn(f"For want of a better map, points go through {warp.route}. {failure}", RouteWarning, stacklevel=2)
+        warnings.warn(
+            f"For want of a better map, points go through {warp.route}. {failure}", RouteWarning, stacklevel=2
+        )
     return warp
 
 
