@@ -15,7 +15,7 @@ from support.study import MESHES, Study, cpu_seconds
 
 import fem_flow as ff
 
-UNIFORM_SIZES, BLUE_SIZES = [10_000, 1_000_000], [2_000, 30_000]
+UNIFORM_SIZES, BLUE_SIZES = [10_000, 1_000_000], [2_000, 20_000]
 
 
 def least_spacing(points: np.ndarray, area: float) -> float:

@@ -16,7 +16,7 @@ from fem_flow.points.warps import Warp, simplex_sampler, simplex_warp, sliced_wa
 
 LEAST_SHARE = 0.02  # of the volume. An integrand varies little across a smaller part, so a map would gain little.
 MOST_MAPPED_FACETS = {2: 10_000, 3: 20_000}
-# The elastic map integrates about five times as well as the source map, but its search is quick only on a plain solid.
+# The elastic map integrates some ten times as well as the source map, but its search is quick only on a plain solid.
 MOST_ELASTIC_FACES = 6_000
 MOST_ELASTIC_AREA = 12.0  # at unit volume. A ball has 4.8 and a cube 6; cups, coils and plates have far more.
 NO_MAP = (ConvergenceError, LimitError, MeshingError)

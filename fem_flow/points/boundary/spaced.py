@@ -6,6 +6,7 @@ import numpy as np
 
 from fem_flow.core.arrays import Floats, Ints
 from fem_flow.core.errors import InputError
+from fem_flow.core.memo import once_per_body
 from fem_flow.geometry.mesh.facets import facet_sizes
 from fem_flow.points.bins import BELOW_ONE
 from fem_flow.points.blue.curve import spread_order
@@ -33,10 +34,12 @@ def spaced(rim: Rim, n: int, corner_angle: float | None, rng: np.random.Generato
     rank = rim.facets.shape[1] - 1
     spacing = float(rim.sizes.sum() / n / (AREA_OF_HEXAGON if rank == 2 else 1)) ** (1 / rank)
     corners, corner_normals, creases, crease_normals = _features(rim, n, corner_angle)
-    tiers = [_tier(rim, rim.facets, rim.normals, EFFORT[rank].candidates * n, rng)]
+    tiers = [_tier(*_on_facets(rim), rim.normals, EFFORT[rank].candidates * n, rng)]
     if len(creases):
-        room = min(facet_sizes(rim.places, creases).sum() / spacing, n)
-        tiers.insert(0, _tier(rim, creases, crease_normals, int(EFFORT[1].candidates * room), rng))
+        lengths = facet_sizes(rim.places, creases)
+        count = int(EFFORT[1].candidates * min(lengths.sum() / spacing, n))
+        on_creases = track_of(rim.places, creases), Simplices(rim.places[creases], lengths)
+        tiers.insert(0, _tier(*on_creases, crease_normals, count, rng))
 
     candidates = [rim.places[corners], *(tier.places for tier in tiers)]
     chosen, least = packed(candidates, n, spacing, rank, rng)
@@ -67,11 +70,14 @@ def _features(rim: Rim, n: int, degrees: float | None) -> Features:
     return features
 
 
-def _tier(rim: Rim, simplices: Ints, normals: Floats, count: int, rng: np.random.Generator) -> Tier:
+@once_per_body
+def _on_facets(rim: Rim) -> tuple[Track, Simplices]:
+    return track_of(rim.places, rim.facets), Simplices(rim.places[rim.facets], rim.sizes)
+
+
+def _tier(track: Track, simplices: Simplices, normals: Floats, count: int, rng: np.random.Generator) -> Tier:
     """Candidates are stratified along the list of simplices. A lattice would pack some facets tighter than others."""
     count = int(np.clip(count, *CANDIDATES))
-    steps, cube, places = np.arange(count), rng.random((count, simplices.shape[1] - 1)), np.empty((count, 3))
+    steps, cube, places = np.arange(count), rng.random((count, len(track.ranks))), np.empty((count, 3))
     cube[:, 0] = np.minimum((steps + cube[:, 0]) / count, BELOW_ONE)
-    sizes = rim.sizes if simplices is rim.facets else facet_sizes(rim.places, simplices)
-    hosts = Simplices(rim.places[simplices], sizes).place(cube, places)
-    return Tier(track_of(rim.places, simplices), normals, places, hosts)
+    return Tier(track, normals, places, simplices.place(cube, places))
