@@ -3,6 +3,7 @@ from itertools import product
 import numpy as np
 import pytest
 from scipy import stats
+from scipy import stats
 
 from fem_flow.core.errors import InputError
 from fem_flow.points.blue import energy, gradient, langevin_step, refine
@@ -34,20 +35,18 @@ def test_a_cold_step_goes_downhill_and_a_warm_one_adds_the_stated_noise():
     assert 50 * np.std((warm - cold + 0.5) % 1 - 0.5) == pytest.approx(np.sqrt(2 * 0.4 * 0.01), rel=0.03)
 
 
-def test_metropolis_samples_the_gibbs_law_at_a_step_too_long_without_it():
+def test_metropolis_keeps_the_gibbs_law_at_a_step_too_long_without_it():
     temperature, step, width = 0.3, 0.25, 0.35
-    gaps = (np.indices((12, 12)).reshape(2, -1).T + 0.5) / 12
-    energies = np.array([energy([[0, 0], gap], width) for gap in gaps])
-    expected = np.average(energies, weights=np.exp(-energies / temperature))
-    rng, means = np.random.default_rng(0), {}
+    rng, starts = np.random.default_rng(0), []
+    floor = energy([[0, 0], [0.5, 0.5]], width)
+    while len(starts) < 800:  # exact draws from the law, by rejection, which a step must leave as they are
+        if rng.random() < np.exp((floor - energy(points := rng.random((2, 2)), width)) / temperature):
+            starts.append(points)
+    before = np.array([energy(points, width) for points in starts])
     for metropolis in (True, False):
-        points, seen = rng.random((2, 2)), []
-        for _ in range(1500):
-            points = langevin_step(points, temperature, step, width, metropolis, rng).points
-            seen.append(energy(points, width))
-        means[metropolis] = np.mean(seen)
-    assert means[True] == pytest.approx(expected, abs=0.02)
-    assert means[False] > expected + 0.05
+        after = [energy(langevin_step(points, temperature, step, width, metropolis, rng).points, width) for points in starts]
+        assert np.mean(after != before) > 0.2
+        assert (stats.ttest_rel(after, before).pvalue > 1e-4) == metropolis
 
 
 @pytest.mark.parametrize(("dim", "n"), [(2, 100), (2, 257), (2, 400), (3, 333), (3, 800)])
