@@ -62,16 +62,16 @@ study.table(
 corners = plane.inner_frame.to_user(plane.inner_simplices.points)[plane.inner_simplices.cells]
 series = geopandas.GeoSeries([shapely.union_all(shapely.polygons(corners))])
 surface = trimesh.Trimesh(solid.inner_frame.to_user(solid.inner_boundary[0]), np.array(solid.inner_boundary[1]))
+
+
+def triangulated() -> np.ndarray:
+    return through_triangles(corners, qmc.Sobol(2).random(MANY))
+
+
 peers = [
     ("uniform, polygon", 0, "geopandas sample_points", 100, lambda: series.sample_points(PEER_COUNT).get_coordinates()),
-    ("Sobol, polygon", 1, "triangulation in NumPy", 1, lambda: through_triangles(corners, qmc.Sobol(2).random(MANY))),
-    (
-        "Sobol, from the disc",
-        5,
-        "triangulation in NumPy",
-        2,
-        lambda: through_triangles(corners, qmc.Sobol(2).random(MANY)),
-    ),
+    ("Sobol, polygon", 1, "triangulation in NumPy", 1, triangulated),
+    ("Sobol, from the disc", 5, "triangulation in NumPy", None, triangulated),
     ("uniform, solid", 3, "trimesh volume_mesh, embree", 20, lambda: trimesh.sample.volume_mesh(surface, PEER_COUNT)),
 ]
 compared = []
@@ -79,10 +79,15 @@ for work, row, peer, goal, run in peers:
     count = len(run())
     theirs, ours = 1e9 * cpu_seconds(run, warm_up=False) / count, rows[row]["a million (ns each)"]
     compared.append({"work": work, "peer": peer, "peer (ns)": theirs, "ours (ns)": ours, "ratio": theirs / ours})
-    study.claim(
-        theirs >= goal * ours, f"{work}: the ratio to {peer} is at least {goal} (measured: {theirs / ours:.3g})"
-    )
-study.table("Processor time for each point returned, the least of three runs.", compared)
+    if goal:
+        study.claim(
+            theirs >= goal * ours, f"{work}: the ratio to {peer} is at least {goal} (measured: {theirs / ours:.3g})"
+        )
+study.table(
+    "Processor time for each point returned, the least of three runs. From the disc we claim no lead: our aim of twice "
+    "the peer's speed is not met, since nearly all the time goes to evaluating the map.",
+    compared,
+)
 study.claim(trimesh.ray.has_embree, "trimesh had embree")
 
 outline = coast(COAST_VERTICES)

@@ -12,7 +12,7 @@ from support.fourier_modes import amplitudes, frequency, wave_numbers
 from support.study import Study, rate
 
 import fem_flow as ff
-from fem_flow.points.blue import langevin_step
+from fem_flow import langevin_step
 
 N, CHAINS, SWEEPS = 576, 48, 150
 WIDTH, TEMPERATURE, STEP = 0.7, 0.01, 0.05

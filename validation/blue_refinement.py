@@ -11,7 +11,7 @@ import numpy as np
 from support.fourier_modes import amplitudes, frequency, wave_numbers
 from support.study import Study, rate, rms
 
-from fem_flow.points.blue import refine
+from fem_flow import refine
 from fem_flow.points.blue.refinement import RADIUS
 
 N, SEEDS, RINGS = 16_384, 8, [1, 2, 4, 8, 16]

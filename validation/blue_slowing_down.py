@@ -12,7 +12,7 @@ import numpy as np
 from support.fourier_modes import amplitudes, wave_numbers
 from support.study import Study, rate
 
-from fem_flow.points.blue import energy, langevin_step, refine
+from fem_flow import energy, langevin_step, refine
 
 COARSEST, SIZES, SEEDS = 32, [128, 512, 2048, 8192], 2
 TEMPERATURE, STEP = 5e-4, 0.4

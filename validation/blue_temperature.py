@@ -11,8 +11,7 @@ from support.fourier_modes import amplitudes, equilibrium_power, frequency, wave
 from support.study import Study
 
 import fem_flow as ff
-from fem_flow.points.blue import langevin_step
-from fem_flow.points.spacing import least_spacing
+from fem_flow import langevin_step, least_spacing
 
 N, BURN_IN, SWEEPS = 256, 100, 500
 WIDTH, STEP, TEMPERATURES = 0.6, 0.25, [0.003, 0.01, 0.03, 0.1, 0.3]

@@ -82,5 +82,8 @@ study.table(f"Error of the mean at {N:,} Sobol points over {SEEDS} runs, and in 
 for row in rows:
     best, second = sorted((error, route) for (name, route), error in errors.items() if name == row["solid"])[:2]
     study.claim(best[1] in row["`sample` takes"], f"{row['solid']}: `sample` takes the most accurate route")
-    study.claim(second[0] >= 1.3 * best[0], f"{row['solid']}: the next has 1.3 times its error or more ({second[0] / best[0]:.1f})")
+    study.claim(
+        second[0] >= 1.3 * best[0],
+        f"{row['solid']}: the next has 1.3 times its error or more ({second[0] / best[0]:.1f})",
+    )
 study.finish()

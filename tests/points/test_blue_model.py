@@ -44,7 +44,9 @@ def test_metropolis_keeps_the_gibbs_law_at_a_step_too_long_without_it():
             starts.append(points)
     before = np.array([energy(points, width) for points in starts])
     for metropolis in (True, False):
-        after = [energy(langevin_step(points, temperature, step, width, metropolis, rng).points, width) for points in starts]
+        after = [
+            energy(langevin_step(points, temperature, step, width, metropolis, rng).points, width) for points in starts
+        ]
         assert np.mean(after != before) > 0.2
         assert (stats.ttest_rel(after, before).pvalue > 1e-4) == metropolis
 

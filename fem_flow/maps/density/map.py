@@ -33,7 +33,8 @@ def density_map(domain: Domain, density: Density, tolerance: float | None = None
     """A map of a connected domain onto itself that takes uniform points to `density(points)`, up to a constant factor.
 
     `tolerance` limits the estimated total variation distance from that law: the largest error in the probability of any
-    set. It is 0.01 in 2D and 0.05 in 3D unless given. The density may jump, and may be zero in places.
+    set. It is 0.01 in 2D and 0.05 in 3D unless given. The density may jump, and may be zero in places. It is seen
+    only at quadrature points, so a very narrow peak or a lone pixel can be missed; `sample` has exact ways for those.
     """
     domain = connected_domain(domain)
     tolerance = DEFAULT_TOLERANCE[domain.dim] if tolerance is None else tolerance

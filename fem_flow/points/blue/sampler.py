@@ -61,7 +61,7 @@ def _require_peaks(body: Body, density: Density, bound: float, free: Floats, n: 
     if missed.max() > CHANCE / np.sqrt(count) + 1 / np.sqrt(n):
         raise InputError(
             f"The density has a peak too narrow for blue noise: {missed.max():.0%} of the points are missing "
-            f'from where it exceeds {values[missed.argmax()]:.3g}. Use method="sobol", or give the density as an array.'
+            f"from where it exceeds {values[missed.argmax()]:.3g}. Use another method, or give the density as an array."
         )
 
 
