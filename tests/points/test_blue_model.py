@@ -3,7 +3,6 @@ from itertools import product
 import numpy as np
 import pytest
 from scipy import stats
-from scipy import stats
 
 from fem_flow.core.errors import InputError
 from fem_flow.points.blue import energy, gradient, langevin_step, refine
