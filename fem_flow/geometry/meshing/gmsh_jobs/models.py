@@ -13,7 +13,7 @@ from fem_flow.core.arrays import Ints
 from fem_flow.core.errors import LimitError
 from fem_flow.geometry.meshing.gmsh_jobs.files import blocks_on
 from fem_flow.geometry.meshing.gmsh_jobs.session import node_points, session, set_options
-from fem_flow.geometry.meshing.model_cut import Cut
+from fem_flow.geometry.meshing.model_cut import Cut, Plane, closed_in_planes
 
 Entities = list[tuple[int, int]]
 
@@ -30,6 +30,7 @@ SAG_PER_TOLERANCE = 2.6
 # of a curved face's size, unless that is over this share of volume / curved area, where the two sides could meet.
 LEAST_SAG, MOST_SAG = 2e-4, 0.1
 WIDEST_ANGLE = 0.8  # radians, which leaves the smallest bore 16 sides
+MANY_CURVES = 100  # round a flat face, which is then quicker to fill outside OpenCASCADE
 SAG_OVERSHOOT = 2.0  # it holds the sag only at the points that it tries
 
 
@@ -79,11 +80,29 @@ def _tessellated(solids: Entities, faces: Entities, tolerance: float, sag: float
     least = min(LEAST_SAG * np.sqrt(np.mean(areas or [0])), MOST_SAG * thickness)
     depth = sag * max(SAG_PER_TOLERANCE * tolerance * thickness, least)
     set_options(StlLinearDeflectionRelative=0, StlLinearDeflection=depth, StlAngularDeflection=WIDEST_ANGLE)
+    planes = _left_open(faces)
     gmsh.model.mesh.clear()
     gmsh.model.mesh.importStl()
     gmsh.model.mesh.renumberNodes()
-    points, blocks = node_points(), blocks_on(faces)
-    return Cut(points, blocks, volume, SAG_OVERSHOOT * depth * bool(areas))
+    points = node_points()
+    triangles = np.concatenate([cells for _, cells in blocks_on([face for face in faces if face not in planes])])
+    if planes:
+        triangles = closed_in_planes(points, triangles, list(planes.values()))
+    return Cut(points, [("triangle", triangles)], volume, SAG_OVERSHOOT * depth * bool(areas))
+
+
+def _left_open(faces: Entities) -> dict[tuple[int, int], Plane]:
+    """Take out flat faces with many holes, of which no two meet. OpenCASCADE's time grows with their square."""
+    planes, taken = {}, set[int]()
+    for face in faces:
+        curves = gmsh.model.getAdjacencies(*face)[1]
+        if len(curves) > MANY_CURVES and not _is_curved(face) and taken.isdisjoint(curves):
+            taken.update(curves)
+            place = gmsh.model.getParametrizationBounds(*face)[0]
+            planes[face] = gmsh.model.getValue(*face, place), gmsh.model.getNormal(face[1], place)
+    if planes:
+        gmsh.model.removeEntities(gmsh.model.getEntities(3) + list(planes))
+    return planes
 
 
 def _is_curved(face: tuple[int, int]) -> bool:
