@@ -218,6 +218,8 @@ def _check_potential(leg: _Group, dim: int) -> None:
     volumes = [_volumes(leg, topology, points) for points in positions]
     for slab, flux in enumerate(fluxes):
         _check_balance(leg, topology, volumes[slab], volumes[slab + 1], flux.mean(axis=1) if corners else flux)
+    if "smoothed" in leg:
+        leg.take("smoothed", "b")
     if "shown" in leg:
         shown = leg.indices("shown", len(positions), None)
         leg.require(np.ptp(shown) == len(fluxes) and (np.diff(shown) > 0).all(), "shown", "does not span the slabs")

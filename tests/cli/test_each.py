@@ -2,9 +2,9 @@ import csv
 import json
 import os
 import socket
-from functools import partial
 from threading import Event
 
+import dask
 import numpy as np
 import pytest
 import shapely
@@ -107,8 +107,10 @@ def hang_on_the_twin(number, domain):
 @pytest.mark.parametrize(("lost", "words"), [("scheduler", "no longer answers"), ("workers", "lost all its workers")])
 def test_a_lost_cluster_ends_the_batch_with_what_is_finished(shapes, monkeypatch, lost, words):
     monkeypatch.setattr(workers, "LOST_SECONDS", 0.5)
+    monkeypatch.setattr(workers, "CONNECT_SECONDS", 2)
     options = {"host": "127.0.0.1", "protocol": "tcp", "dashboard_address": "127.0.0.1:0"}
-    with LocalCluster(processes=False, n_workers=1, threads_per_worker=2, **options) as cluster:
+    impatient = dask.config.set({"distributed.comm.timeouts.connect": "2s"})  # or closing the cluster takes long
+    with impatient, LocalCluster(processes=False, n_workers=1, threads_per_worker=2, **options) as cluster:
         (worker,) = cluster.workers.values()
         worker.twin_began, worker.released = Event(), Event()
         choices = {"workers": None, "scheduler": cluster.scheduler_address, "planar": True, "select": None}
@@ -116,7 +118,9 @@ def test_a_lost_cluster_ends_the_batch_with_what_is_finished(shapes, monkeypatch
         outcomes = batch.run(hang_on_the_twin)
         finished = [next(outcomes)[2] for _ in range(3)]
         assert worker.twin_began.wait(30)
-        cluster.sync(cluster.scheduler.close if lost == "scheduler" else partial(worker.close, executor_wait=False))
+        cluster.sync(worker.close, executor_wait=False)
+        if lost == "scheduler":
+            cluster.sync(cluster.scheduler.close)
         ((_, name, reason),) = outcomes
         worker.released.set()
     assert finished[::2] == pytest.approx([3, 3]) and batch.failed == {1, 3}

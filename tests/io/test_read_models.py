@@ -38,6 +38,12 @@ CURVED = {
         "BooleanDifference{Surface{1}; Delete;}{Surface{2}; Delete;}",
         0.003996 * np.pi,
     ),
+    "a sieve": (
+        CAD + "Rectangle(1) = {0, 0, 0, 36, 30};\nFor k In {0:119}\n"
+        "Disk(k + 2) = {1.5 + 3 * (k % 12), 1.5 + 3 * Floor(k / 12), 0, 1};\nEndFor\n"
+        "s[] = BooleanDifference{Surface{1}; Delete;}{Surface{2:121}; Delete;}; Extrude{0, 1, 2}{Surface{s[]};}",
+        240 * (9 - np.pi),
+    ),
     "a wire": (CAD + "Cylinder(1) = {0, 0, 0, 300, 400, 0, 0.5};", 125 * np.pi),
     "scattered pins": (CAD + "Cylinder(1) = {0, 0, 0, 0, 0, 1, 1}; Cylinder(2) = {2000, 0, 0, 0, 0, 1, 1};", 2 * np.pi),
     "a foil": (

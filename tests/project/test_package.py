@@ -9,7 +9,7 @@ from command_line import ROOT
 
 import fem_flow as ff
 
-OPTIONAL = {"distributed", "geopandas", "rasterio"}
+OPTIONAL = {"distributed", "geopandas", "rasterio", "xarray"}
 THROUGH_OTHERS = {"h5py", "netcdf4", "lxml", "networkx"}  # which meshio and trimesh need for some formats
 
 

@@ -23,11 +23,14 @@ field = folder / "field.geojson"
 field.write_text(shapely.to_geojson(shapely.Polygon([(10, 50), (11, 50), (11, 50.5), (10.5, 50.5), (10, 51)])))
 maps = {
     "potential": ff.potential_map(holed, 40),
+    "potential-order-1": ff.potential_map(ell, 20, order=1),
     "potential-on-path": ff.potential_map(squeeze),
     "elastic-lon-lat": ff.elastic_map(ff.read_domain(field), 40),
     "elastic-box": ff.elastic_map(ell, 40, reference="box"),
     "elastic-solid": ff.elastic_map(solid, 100),
-    "smooth": ff.potential_map(squeeze, order=2),
+    "smooth": ff.potential_map(squeeze, order=3),
+    "source": ff.source_map(holed, 40),
+    "star-mercator": ff.star_map(ff.Domain(shapely.box(0, 5e6, 1e5, 5.1e6), crs=3857)),
     "star": ff.star_map(ell),
     "density": ff.density_map(ff.Domain(ell.inner_mesh(40)), lambda p: 3 + p[:, 0], tolerance=0.1),
 }
