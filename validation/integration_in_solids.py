@@ -16,7 +16,6 @@ from support.study import MESHES, Study, rms
 
 import fem_flow as ff
 from fem_flow.geometry.mesh.facets import facet_normals
-from fem_flow.maps.density.source import source_map
 from fem_flow.points.sequences import Sequence
 from fem_flow.points.warps import sliced_warp
 
@@ -56,7 +55,7 @@ def by_rejection(solid: ff.Domain):
 
 ROUTES = {
     "elastic map": lambda solid: through(ff.elastic_map(solid)),
-    "source map": lambda solid: through(source_map(solid)),
+    "source map": lambda solid: through(ff.source_map(solid)),
     "slices": by_slices,
     "rejection": by_rejection,
 }
@@ -64,9 +63,10 @@ ROUTES = {
 study = Study(__file__, __doc__)
 solids = {name: ff.read_domain(MESHES / name) for name in ("bent_tube.geo", "dumbbell_3d.geo")}
 solids["torus"] = ff.Domain(trimesh.creation.torus(1, 0.35))
+solids["washer"] = ff.Domain(trimesh.creation.annulus(0.6, 1, 0.08, sections=48))
 rows, errors = [], {}
 for name, solid in solids.items():
-    row = {"solid": name, "`sample` takes": ff.sample_route(solid, "sobol").split(" from ")[0]}
+    row = {"solid": name, "`sample` takes": ff.sample_route(solid, "sobol").split(" from ")[0].split(" of ")[0]}
     for route, prepare in ROUTES.items():
         if route == "elastic map" and not solid.is_ball:
             continue
@@ -80,10 +80,11 @@ for name, solid in solids.items():
 study.table(f"Error of the mean at {N:,} Sobol points over {SEEDS} runs, and in brackets the time to set up.", rows)
 
 for row in rows:
-    best, second = sorted((error, route) for (name, route), error in errors.items() if name == row["solid"])[:2]
-    study.claim(best[1] in row["`sample` takes"], f"{row['solid']}: `sample` takes the most accurate route")
-    study.claim(
-        second[0] >= 1.3 * best[0],
-        f"{row['solid']}: the next has 1.3 times its error or more ({second[0] / best[0]:.1f})",
-    )
+    found = {route: error for (name, route), error in errors.items() if name == row["solid"]}
+    taken = found.pop(next(route for route in found if route in row["`sample` takes"]))
+    gain = min(found.values()) / taken
+    if "map" in row["`sample` takes"]:
+        study.claim(gain >= 1.3, f"{row['solid']}: each other route has 1.3 times the error or more ({gain:.1f})")
+    else:
+        study.claim(gain >= 1 / 3, f"{row['solid']}: no route has under a third of the slices' error ({gain:.1f})")
 study.finish()

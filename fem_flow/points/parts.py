@@ -16,15 +16,19 @@ from fem_flow.points.warps import Warp, simplex_sampler, simplex_warp, sliced_wa
 
 LEAST_SHARE = 0.02  # of the volume. An integrand varies little across a smaller part, so a map would gain little.
 MOST_MAPPED_FACETS = {2: 10_000, 3: 20_000}
-# The elastic map integrates some ten times as well as the source map, but its search is quick only on a plain solid.
+# Of a solid of unit volume: twice a cube's. A thinner one is slow to mesh, and slices do about as well there as a map.
+MOST_MAPPED_AREA = 12.0
+# The elastic map integrates some ten times as well as the source map, but its search is quick only on a small ball.
 MOST_ELASTIC_FACES = 6_000
-MOST_ELASTIC_AREA = 12.0  # at unit volume. A ball has 4.8 and a cube 6; cups, coils and plates have far more.
 NO_MAP = (ConvergenceError, LimitError, MeshingError)
 
 
+@once_per_body
 def is_mapped(domain: Domain) -> bool:
-    """Whether the domain can be meshed soon enough for a map to repay its cost."""
-    return len(domain.inner_boundary[1]) <= MOST_MAPPED_FACETS[domain.dim]
+    """Whether a map repays its cost."""
+    vertices, facets = domain.inner_boundary
+    is_thin = domain.dim == 3 and facet_sizes(vertices, facets).sum() > MOST_MAPPED_AREA
+    return len(facets) <= MOST_MAPPED_FACETS[domain.dim] and not is_thin
 
 
 def large_parts(domain: Domain) -> list[Domain]:
@@ -60,7 +64,7 @@ def map_of(part: Domain) -> tuple[Map | None, str]:
     builders: list[Callable[[Domain], Map]] = [source_map]
     if part.dim == 2:
         builders.insert(0, partial(elastic_map, reference="box"))
-    elif _is_plain(part):
+    elif part.is_ball and len(part.inner_boundary[1]) <= MOST_ELASTIC_FACES:
         builders.insert(0, elastic_map)
     twin, failure = Domain.from_arrays(part.to_arrays()), ""  # a map of the part itself would keep it alive for ever
     for build in builders:
@@ -71,11 +75,6 @@ def map_of(part: Domain) -> tuple[Map | None, str]:
             if not isinstance(error, ConvergenceError):  # the next map would need the same mesh
                 break
     return None, failure
-
-
-def _is_plain(solid: Domain) -> bool:
-    areas = facet_sizes(*solid.inner_boundary)
-    return solid.is_ball and len(areas) <= MOST_ELASTIC_FACES and areas.sum() <= MOST_ELASTIC_AREA
 
 
 def apportion(n: int, masses: Floats, offset: float) -> Ints:

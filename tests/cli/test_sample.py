@@ -12,8 +12,8 @@ from hypothesis import strategies as st
 from PIL import Image
 
 import fem_flow as ff
+from fem_flow import sample_boundary
 from fem_flow.maps.elastic import map as elastic_maps
-from fem_flow.points.boundary.sample import sample_boundary
 from fem_flow.points.survey import allocated
 
 STRATA = {"wood": (ELL, 5), "marsh": (shapely.box(3, 0, 4, 1), "0"), "pond": (shapely.box(5, 0, 5.1, 0.1), 2.0)}

@@ -6,7 +6,7 @@ from scipy import stats
 from scipy.spatial import cKDTree
 
 import fem_flow as ff
-from fem_flow.points.boundary.sample import sample_boundary
+from fem_flow import sample_boundary
 
 METHODS = ["uniform", "sobol", "halton", "blue-noise"]
 FRAME = shapely.box(0, 0, 3, 2) - shapely.box(1, 0.5, 2, 1.5)

@@ -8,12 +8,11 @@ from scipy import stats
 from scipy.spatial import cKDTree
 
 import fem_flow as ff
+from fem_flow import RouteWarning, sample_route
 from fem_flow.maps.density import map as density_maps
 from fem_flow.maps.density import source as source_maps
 from fem_flow.maps.elastic import map as elastic_maps
-from fem_flow.points import parts, warps
-from fem_flow.points.routes import RouteWarning
-from fem_flow.points.sample import sample_route
+from fem_flow.points import warps
 
 ELL = shapely.Polygon([(0, 0), (2, 0), (2, 1), (1, 1), (1, 2), (0, 2)])
 PARTS = [ELL, shapely.box(3, 0, 4, 1), shapely.box(3, 1.5, 3.2, 1.8)]
@@ -75,13 +74,15 @@ def test_routes_are_named(islands):
     assert sample_route(ff.Domain(trimesh.creation.box())) == "rejection from small boxes that cover it"
 
 
-def test_a_solid_gets_the_map_that_repays_its_cost(monkeypatch):
+def test_a_solid_gets_the_map_that_repays_its_cost():
     ring, brick = trimesh.creation.annulus(0.5, 1, 1, sections=8), trimesh.creation.box([1, 1, 2])
     assert "elastic" in sample_route(ff.Domain(brick), "sobol")
     assert sample_route(ff.Domain(ring), "sobol").startswith("the source map")
-    monkeypatch.setitem(parts.MOST_MAPPED_FACETS, 3, 10)
-    assert sample_route(domain := ff.Domain(brick), "sobol").startswith("slices")
-    assert ff.sample(domain, 4096, "sobol", rng=0).var(axis=0) == pytest.approx(np.array([1, 1, 4]) / 12, rel=0.02)
+    plate = ff.Domain(trimesh.creation.box([10, 10, 0.2]))
+    assert sample_route(plate, "sobol").startswith("slices")
+    assert ff.sample(plate, 4096, "sobol", rng=0).var(axis=0) == pytest.approx(
+        np.array([100, 100, 0.04]) / 12, rel=0.04
+    )
 
 
 def test_a_map_that_cannot_be_built_is_reported_on_every_call(monkeypatch):
