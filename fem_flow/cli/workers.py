@@ -76,7 +76,7 @@ class _ClusterJobs:
     def __init__(self, client: distributed.Client, address: str) -> None:
         self.done = Event()
         self._client, self._address = client, address
-        self._unfinished: dict[distributed.Future, Future] = {}
+        self._unfinished: dict[object, Future] = {}  # by Dask's future, if there is one
         self._loss: WorkersLost | None = None
         Thread(target=self._watch, daemon=True).start()
 

@@ -46,7 +46,7 @@ def read_density(file: PathLike, body: Body) -> ImageDensity:
         raise InputError(f"A raster is a density in 2 dimensions, not in {body.dim}.")
     with _opened(file) as raster:
         source, target = _system(raster), crs_of(body)
-        grid = np.stack(np.meshgrid(*np.linspace(*body.bounds, PROBES).T), axis=2)
+        grid = np.stack(np.meshgrid(*np.linspace(body.bounds[0], body.bounds[1], PROBES).T), axis=2)
         pixels = np.stack(~raster.transform @ tuple(converted(grid.reshape(-1, 2), target, source).T), axis=1)
         first = np.floor(pixels.min(axis=0) - 1).clip(0, (raster.width, raster.height)).astype(int)
         last = np.ceil(pixels.max(axis=0) + 1).clip(0, (raster.width, raster.height)).astype(int)

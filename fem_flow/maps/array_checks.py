@@ -213,7 +213,7 @@ def _check_elastic(leg: _Group, dim: int) -> None:
 def _check_potential(leg: _Group, dim: int) -> None:
     positions = leg.floats("positions", len(leg.times("times")), None, dim)
     topology = _topology(leg, positions.shape[1], dim)
-    corners = [dim] * (np.ndim(leg.arrays.get("fluxes")) == 3)
+    corners = [dim] * (np.ndim(leg.arrays["fluxes"]) == 3)
     fluxes = leg.floats("fluxes", len(positions) - 1, len(topology.inner_sides), *corners)
     volumes = [_volumes(leg, topology, points) for points in positions]
     for slab, flux in enumerate(fluxes):

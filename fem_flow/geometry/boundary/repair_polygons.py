@@ -84,7 +84,7 @@ def _mended(polygon: shapely.Polygon, whole: float, place: Place, repairs: list[
     shell, *rings = shapely.get_rings(polygon)
     outer = _ring_interior(shell, whole, place, repairs)
     shapely.prepare(outer)
-    lands, holes = [outer], []
+    lands, holes = [outer], list[shapely.Geometry]()
     for ring in rings:
         inner = _ring_interior(ring, whole, place, repairs)
         outside = not inner.is_empty and (outer.disjoint(inner) or outer.touches(inner))

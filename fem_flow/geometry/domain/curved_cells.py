@@ -20,7 +20,8 @@ STRAIGHT = 1e-6  # an offset below this share of its edge is the round-off of a 
 
 def bent_edges(points: Floats, blocks: list[tuple[str, Ints]]) -> tuple[Ints, Floats]:
     """The ends of each curved edge, and its offset. Formats order the nodes differently, so they are found by place."""
-    ends, offsets = [np.zeros((0, 2), np.int64)], [np.zeros((0, points.shape[1]))]
+    ends: list[Ints] = [np.zeros((0, 2), np.int64)]
+    offsets: list[Floats] = [np.zeros((0, points.shape[1]))]
     for name, cells in blocks:
         kind = base_kind(name)
         faces = SOLID_FACES.get(kind) or [list(range(CORNERS.get(kind) or 0))]
@@ -28,13 +29,13 @@ def bent_edges(points: Floats, blocks: list[tuple[str, Ints]]) -> tuple[Ints, Fl
             continue
         nodes = points[cells[:, corners:]]
         for face in faces:
-            sides = list(zip(face, np.roll(face, -1), strict=True))
+            sides = [[face[k - 1], face[k]] for k in range(len(face))]
             bends = [_offsets(points[cells[:, i]], points[cells[:, j]], nodes) for i, j in sides]
             if len(face) == 4:  # it will be cut along a diagonal, whose middle is the face's centre
                 sides, bends = [*sides, face[::2], face[1::2]], [*bends, *[np.sum(bends, axis=0) / 2] * 2]
             for side, bend in zip(sides, bends, strict=True):
                 curved = bend.any(axis=1)
-                ends.append(cells[curved][:, list(side)])
+                ends.append(cells[curved][:, side])
                 offsets.append(bend[curved])
     return np.concatenate(ends), np.concatenate(offsets)
 

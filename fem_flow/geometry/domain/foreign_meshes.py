@@ -80,8 +80,8 @@ def checked_mesh(given: ArrayLike, named_cells: Sequence[tuple[str, ArrayLike]])
 def kept_axes(points: Floats) -> list[int]:
     """All, or the other two if the points are level along one, as a drawing in a y-up program is."""
     sides = np.ptp(points, axis=0)
-    level = np.flatnonzero(sides <= LEVEL * sides.max())[-1:] if len(sides) == 3 else []
-    return [axis for axis in range(len(sides)) if axis not in level]
+    level = np.flatnonzero(sides <= LEVEL * sides.max())[-1:]
+    return [axis for axis in range(len(sides)) if len(sides) == 2 or axis not in level]
 
 
 def checked_blocks(blocks: Sequence[tuple[str, ArrayLike]], count: int) -> list[tuple[str, Ints]]:

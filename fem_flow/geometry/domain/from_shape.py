@@ -42,7 +42,7 @@ def data_of(shape: object, geographic: bool | Ellipsoid | None = None, crs: obje
     if geographic and system and not systems.is_lon_lat(system):
         raise InputError(f"{systems.system_of(system).name} is not in degrees. Leave out geographic=True.")
     if isinstance(geographic, Ellipsoid):
-        ellipsoid = geographic
+        ellipsoid: Ellipsoid | None = geographic
     else:
         in_degrees = geographic or (geographic is None and systems.is_lon_lat(system))
         ellipsoid = systems.ellipsoid_of(system or systems.LON_LAT) if in_degrees else None

@@ -19,6 +19,7 @@ GMSH_SECONDS = 600
 MESHIO_FORMATS = {
     **{".vtu": "vtu", ".vtk": "vtk", ".xdmf": "xdmf", ".xmf": "xdmf", ".med": "med", ".xml": "dolfin-xml"},
     **{".mesh": "medit", ".meshb": "medit", ".inp": "abaqus", ".su2": "su2", ".ugrid": "ugrid", ".vol": "netgen"},
+    **{".avs": "avsucd", ".f3grid": "flac3d", ".h5m": "h5m", ".hmf": "hmf", ".mdpa": "mdpa"},
     **dict.fromkeys([".e", ".exo", ".ex2"], "exodus"),
     **dict.fromkeys([".bdf", ".fem", ".nas"], "nastran"),
     **dict.fromkeys([".dat", ".tec"], "tecplot"),

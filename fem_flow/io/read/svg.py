@@ -35,7 +35,7 @@ def read_svg(file: Path, planar: bool) -> list[Feature]:
     to_user = ~svg.Matrix(document.viewbox_transform or "")
     to_user *= svg.Matrix(1, 0, 0, -1, 0, 2 * view.y + view.height if view and view.height else document.height)
     layers: list[tuple[bool, list[shapely.Geometry]]] = []  # runs of dark fills, and of light ones
-    lines, strokes = [], 0
+    lines, strokes = list[shapely.LineString](), 0
     for element in document.elements():
         if not _is_drawn(element):
             continue

@@ -134,7 +134,7 @@ def _outermost(volumes: Entities) -> Entities:
     points = node_points()
     skins = list(map(_triangles_round, volumes))
     boxes = np.array([gmsh.model.getBoundingBox(*volume) for volume in volumes])
-    within = (boxes[:, None, :3] > boxes[:, :3]).all(axis=2) & (boxes[:, None, 3:] < boxes[:, 3:]).all(axis=2)
+    within = np.asarray(((boxes[:, None] - boxes) * np.repeat([1, -1], 3) > 0).all(axis=2))
     for inner, outer in np.argwhere(within):
         from fem_flow.geometry.boundary.membership import Region  # few models need numba
 
