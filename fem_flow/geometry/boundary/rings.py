@@ -135,7 +135,7 @@ def _overlapping(first: tuple[Floats, Ints], second: tuple[Floats, Ints]) -> tup
     hulls = [np.vstack([np.fmin.reduce(b[:2], axis=2), np.fmax.reduce(b[2:], axis=2)]) for b in (ours, theirs)]
     pairs, found = shapely.STRtree(shapely.box(*hulls[1])).query(shapely.box(*hulls[0])), []
     for our_run, their_run in np.array_split(pairs, pairs.shape[1] // PAIRS_AT_ONCE + 1, axis=1):
-        pair, place = overlap(ours.take(our_run, axis=1), hulls[1].take(their_run, axis=1)[:, :, None])
+        pair, place = overlap(ours[:, our_run], hulls[1].take(their_run, axis=1)[:, :, None])
         one, other = our_run[pair] * RUN + place, their_run[pair]
         pair, place = overlap(ours.reshape(4, -1).take(one, axis=1)[:, :, None], theirs.take(other, axis=1))
         found.append([our_rows[one[pair]], their_rows[other[pair] * RUN + place]])

@@ -18,7 +18,8 @@ from fem_flow.geometry.globe import systems
 from fem_flow.geometry.globe.outline import TRUE_PARALLEL, azimuthal_centre, divided, inscribed
 from fem_flow.geometry.globe.projection import Projection
 
-STEPS = 200  # edges are cut to this share of the extent, over which a parabola stands for their image
+FINE_STEPS = 200  # across the shape: a parabola then stands for each one's image
+COARSE_STEPS = 4  # few enough to leave a mesh free, and enough for quarter points to show how each one bends
 ROUND_OFF = 1e-6  # in the map's unit: what a point may move on its way through PROJ and back
 
 
@@ -32,7 +33,7 @@ class ProjectedRegion:
     @cached_property
     def area(self) -> float:
         """In square metres: that of the chords in the equal-area plane, and of a parabola over each."""
-        tails, heads = self._segments.transpose(1, 0, 2)
+        tails, heads = self._segments(FINE_STEPS).transpose(1, 0, 2)
         curves = self._projection.to_plane(np.stack([tails, (tails + heads) / 2, heads], axis=1))
         chords, caps = curves[:, ::2] - curves[0, 0], curves[:, 1:] - curves[:, :1]
         return float(determinants(chords).sum() / 2 + 2 / 3 * determinants(caps).sum())
@@ -44,13 +45,13 @@ class ProjectedRegion:
         return [replace(self, boundary=self.boundary.part(k)) for k in range(self.boundary.part_count)]
 
     def flattened(self) -> tuple[Boundary, Projection, float]:
-        return inscribed(self._segments, self._projection, self.area)
+        return inscribed(self._segments(COARSE_STEPS), self._projection, self.area)
 
-    @cached_property
-    def _segments(self) -> Floats:
+    def _segments(self, steps: int) -> Floats:
+        """The edges, cut to no more than this share of the extent."""
         segments = self.boundary.vertices[self.boundary.facets]
         lengths = np.linalg.norm(segments[:, 1] - segments[:, 0], axis=1)
-        return divided(segments, np.ceil(STEPS * lengths / np.ptp(self.boundary.vertices, axis=0).max()))
+        return divided(segments, np.ceil(steps * lengths / np.ptp(self.boundary.vertices, axis=0).max()))
 
     @cached_property
     def _region(self) -> Region:
@@ -59,7 +60,7 @@ class ProjectedRegion:
     @cached_property
     def _projection(self) -> Projection:
         """Azimuthal about the middle of the region, unless the region spans the globe."""
-        ellipsoid, degrees = systems.ellipsoid_of(self.crs), systems.unprojected(self._segments, self.crs)
+        ellipsoid, degrees = systems.ellipsoid_of(self.crs), systems.unprojected(self._segments(FINE_STEPS), self.crs)
         if np.isnan(degrees).any():
             raise ShapeError(systems.OFF_THE_MAP.format(systems.system_of(self.crs).name))
         west = float(degrees[..., 0].min() + degrees[..., 0].max()) / 2 - 180
