@@ -10,12 +10,12 @@ from typing import NamedTuple
 import numpy as np
 import skfem
 from scipy.sparse.linalg import LinearOperator, eigsh
-from skfem.models.poisson import laplace, mass
 
 from fem_flow.core.arrays import Floats
 from fem_flow.core.errors import InputError
 from fem_flow.core.memo import once_per_body
-from fem_flow.fem.lagrange import ELEMENTS
+from fem_flow.fem.forms import laplace, mass
+from fem_flow.fem.reference import ELEMENTS
 from fem_flow.fem.solver import Cholesky
 from fem_flow.geometry.bodies.convex import Ball, Box
 from fem_flow.geometry.domain.domain import Domain

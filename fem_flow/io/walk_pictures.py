@@ -13,10 +13,12 @@ from fem_flow.theory.certificate import Certificate
 from fem_flow.walks.chains import Chains
 from fem_flow.walks.drawing import MOST_CHAINS, axis_labels, draw_chains, draw_mode
 from fem_flow.walks.gap.bracket import refined_bracket
+from fem_flow.walks.gap.cells import spacing_for
 
 MOST_TRACES = 4
 TRACE_DRAWS = 1000
 MODE_RADIUS = 0.2  # times the side of a cube of the volume: short enough to feel a neck
+LEAST_REACH = 4  # cells to a step, with fewer of which the mode is not resolved
 MODE_CELLS = {2: 10_000, 3: 20_000}
 
 
@@ -61,7 +63,7 @@ def write_mixing_picture(file: PathLike, certificate: Certificate) -> None:
     figure = Figure(figsize=(11, 4.4), layout="constrained")
     curves, picture = figure.subplots(1, 2)
     certificate.plot(curves)
-    radius = min(certificate.radius, MODE_RADIUS * domain.inner_frame.scale)
+    radius = max(MODE_RADIUS, LEAST_REACH * spacing_for(domain, MODE_CELLS[domain.dim])) * domain.inner_frame.scale
     bracket = refined_bracket(domain, radius, MODE_CELLS[domain.dim])
     assert bracket.cells and bracket.mode is not None  # so short a step cannot span the domain
     draw_mode(picture, domain, bracket.cells, bracket.mode)

@@ -73,8 +73,8 @@ class Certificate:
 
     def plot(self, ax: Axes | None = None) -> Axes:
         """Draw the bounds on the gap against the radius, with this certificate marked, and return the axes."""
+        from fem_flow.core.drawing import new_axes
         from fem_flow.theory.drawing import draw_bounds
-        from fem_flow.walks.drawing import new_axes
 
         return draw_bounds(ax or new_axes(), self)
 

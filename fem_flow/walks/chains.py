@@ -99,7 +99,8 @@ class Chains:
 
     def plot(self, ax: Axes | None = None) -> Axes:
         """Draw the first two coordinates of the draws, with a colour for each chain, and return the axes."""
-        from fem_flow.walks.drawing import draw_chains, new_axes
+        from fem_flow.core.drawing import new_axes
+        from fem_flow.walks.drawing import draw_chains
 
         return draw_chains(ax or new_axes(), self.draws, self.setting.domain)
 

@@ -13,13 +13,6 @@ MOST_CHAINS = 8
 MOST_POINTS = 12_000
 
 
-def new_axes() -> Axes:
-    """On a figure of pyplot's, which a notebook shows."""
-    from matplotlib import pyplot
-
-    return pyplot.subplots(layout="constrained")[1]
-
-
 def draw_chains(axes: Axes, draws: Floats, body: Body | None, plane: tuple[int, int] = (0, 1)) -> Axes:
     """Two coordinates of the draws, within the outline or the shadow of a Domain. In one dimension, a histogram."""
     count, length, dim = draws[:MOST_CHAINS].shape

@@ -10,7 +10,7 @@ import numpy as np
 from fem_flow.geometry.bodies.coordinates import format_point
 from fem_flow.geometry.domain.domain import Domain
 from fem_flow.walks.diagnostics import DISAGREEING_RHAT, LEAST_DRAWS, MAX_RHAT, MIN_ESS, diagnostic
-from fem_flow.walks.gap.bracket import best_radius, gap_bracket
+from fem_flow.walks.gap.bracket import best_radius, gap_bracket, span
 from fem_flow.walks.gap.landscape import clusters, coarse_cells
 from fem_flow.walks.gap.length import Pace
 from fem_flow.walks.masses import HEAVY, Masses
@@ -70,7 +70,7 @@ def judge(chains: Chains) -> Finding:
 def _proved(chains: Chains, domain: Domain, radius: float) -> Finding:
     (count, draws, _), pace = chains.draws.shape, Pace.of(domain, radius, chains.lazy)
     if not pace.gap:
-        if gap_bracket(domain, radius).upper:
+        if gap_bracket(domain, radius).upper or radius >= span(domain):
             cause = f"Unknown: no grid that fits could bound the gap above 0 for steps of radius {radius:.3g}."
         else:
             cause = f"Not mixed: steps of radius {radius:.3g} cannot reach every part, however long the walk."

@@ -174,7 +174,10 @@ def test_hit_and_run_keeps_to_the_connected_chord():
 def test_the_tuned_radius_jumps_nearly_as_far_as_the_best(side):
     box = ff.Box([0, 0], [1, side])
 
-    def mean_squared_jump(radius):
-        return np.square(np.diff(ff.ball_walk(box, 50_000, radius=radius, rng=0).draws, axis=1)).mean()
+    def mean_squared_jump(radius, seed=0):
+        return np.square(np.diff(ff.ball_walk(box, 50_000, radius=radius, rng=seed).draws, axis=1)).mean()
 
-    assert mean_squared_jump(None) >= 0.85 * max(map(mean_squared_jump, np.geomspace(0.3, 30, 12)))
+    tuned = [mean_squared_jump(None, seed) for seed in range(11)]  # tuning is itself random
+    best = max(map(mean_squared_jump, np.geomspace(0.3, 30, 12)))
+    assert np.median(tuned) >= 0.85 * best
+    assert min(tuned) >= 0.5 * best

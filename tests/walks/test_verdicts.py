@@ -76,6 +76,18 @@ def test_a_few_independent_draws_have_mixed():
     assert ff.walk_until_mixed(SQUARE, 3, chains=1, rng=0).converged
 
 
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("radius", [1e-300, 1e-9, 1e300])
+def test_an_absurd_radius_gets_a_verdict(radius):
+    assert ff.ball_walk(SQUARE, 50, radius=radius, rng=0).verdict.startswith("Unknown")
+
+
+def test_parts_that_are_specks_to_any_grid_get_a_verdict():
+    specks = ff.Domain(shapely.box(0, 0, 1, 1) | shapely.box(1e5, 0, 1e5 + 1, 1))
+    for chains in ff.hit_and_run(specks, 200, rng=0), ff.walk_until_mixed(specks, budget=10**5, rng=0):
+        assert chains.verdict.startswith("Not mixed")
+
+
 def test_no_part_is_too_small_to_count():
     assert "cannot reach every part" in ff.ball_walk(ISLET, 1000, radius=0.2, thin=100, rng=0).verdict
     assert "whole_line" in ff.hit_and_run(ISLET, 1000, thin=20, whole_line=False, rng=0).verdict

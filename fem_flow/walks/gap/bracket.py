@@ -24,6 +24,7 @@ MOST_REACH = {2: 200, 3: 20}
 RADII = 2.0 ** -np.arange(0, 3.1, 0.25)  # tried for the best, as shares of the span. Shorter steps only diffuse.
 SEARCH_STEPS = 100
 MOST_KEPT = 4
+LEAST_STEP = 1e-15  # in inner coordinates
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,8 +63,10 @@ def refined_bracket(domain: Domain, radius: float, most_cells: int) -> Bracket:
     if radius >= span(domain):
         gap = landing_chance(domain, radius)
         return Bracket(gap, gap, gap, "exact, since one step spans the domain")
-    report("Bounding the spectral gap")
     dim, step = domain.dim, radius / domain.inner_frame.scale
+    if step < LEAST_STEP:
+        return Bracket(0.0, 0.0, 1.0, "trivial, since a step is lost in round-off")
+    report("Bounding the spectral gap")
     finest = max(spacing_for(domain, most_cells), step / MOST_REACH[dim])
     spacing, bracket = max(min(step / FIRST_REACH[dim], coarse_cells(domain).spacing), finest), None
     while True:

@@ -75,10 +75,10 @@ class CellChain:
         dim = self.cells.dim
         slices, extents = ceil(SLICES[dim] / max(self._reach, 1)), self._paired.shape[-dim:]
         starts = [np.arange(extent * slices) / slices for extent in extents]
-        shares: Floats = 1.0 * (reduce(np.add.outer, [start**2 for start in starts]) <= self._reach**2)
+        shares: np.ndarray = 1.0 * (reduce(np.add.outer, [start**2 for start in starts]) <= self._reach**2)
         for start, extent in zip(starts, extents, strict=True):
             law = np.maximum(1 - abs(start[:, None] + 0.5 / slices - np.arange(extent)), 0)
-            shares = np.tensordot(shares, law / law.sum(axis=0), (0, 0))
+            shares = np.moveaxis(shares, 0, -1) @ (law / law.sum(axis=0))
         return shares.reshape(self._paired.shape)
 
     def _neighbours(self, values: Floats) -> Floats:

@@ -22,10 +22,10 @@ def coarse_cells(domain: Domain) -> Cells:
 
 @once_per_body
 def slow_modes(domain: Domain) -> Floats:
-    """(MODES, cells): the slowest functions on `coarse_cells`, for steps from each cell to those beside it."""
+    """(modes, cells): the slowest functions on `coarse_cells`, for steps from each cell to those beside it."""
     cells = coarse_cells(domain)
     chain = CellChain(cells, cells.spacing / 2, TOUCHING)
-    return eigh(chain.matrix(), subset_by_index=(1, MODES))[1].T / chain.roots
+    return eigh(chain.matrix(), subset_by_index=(1, min(MODES, len(chain.roots) - 1)))[1].T / chain.roots
 
 
 def clusters(cells: Cells, step: float) -> Floats:
