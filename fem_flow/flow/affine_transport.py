@@ -13,6 +13,7 @@ each lane of a table, so that the arithmetic is vectorised.
 """
 
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -23,8 +24,14 @@ TERMS = 12
 LONGEST = 0.25  # a step's s times the size of A's eigenvalues, for which the first term left out is below 1e-15
 POLISHES = 3  # Newton steps: the guess is good to two digits, and each step more than doubles them
 ROUND_OFF = 4e-15  # in a weight, for each unit of the distance that it moves
-LANES = 64
+LANES = 32
 MAX_STEPS = 20_000  # in a slab. A point on a vertex or edge that the flux circles is then left to move with the mesh.
+
+# One record holds a batch, so that the compiler sees fixed offsets, knows that nothing overlaps, and can vectorise.
+_ROWS = {"rates": (4, 4), "series": (TERMS, 4), "chosen": (TERMS,), "ends": (4,), "slopes": (4,)}
+_ROWS |= dict.fromkeys(["lengths", "lefts", "shares", "faces", "margins"], ())
+_BATCH = np.dtype([(name, np.float64, (*shape, LANES)) for name, shape in _ROWS.items()])
+Batch = Any
 
 _vectorised = partial(kernel, fastmath={"contract"})
 
@@ -58,10 +65,8 @@ def carry_through_slab(
         queue[count] = n
         count += cells[n] >= 0
     clock, trust = np.zeros(len(cells)), np.ones(len(cells))
-    rates, series = np.zeros((corners, corners, LANES)), np.zeros((TERMS, corners, LANES))
-    ends, slopes, chosen = np.zeros((corners, LANES)), np.zeros((corners, LANES)), np.zeros((TERMS, LANES))
-    lengths, lefts, shares, faces, margins = np.zeros((5, LANES))
-    scratch = np.empty((2, corners))
+    batches, scratch, unfinished = np.zeros(1, _BATCH), np.empty((2, corners)), np.empty(LANES + 1, np.uint8)
+    batch = batches[0]
     for _ in range(MAX_STEPS):
         waiting = 0
         for start in range(0, count, LANES):
@@ -69,47 +74,47 @@ def carry_through_slab(
             for k in range(lanes):
                 n = queue[np.uint32(start + k)]
                 cell, t = np.uint32(cells[n]), clock[n]
-                lefts[k] = spans[cell] if t == 0 else _span(dim, 1 - t, _mass(first, last, cell, t), last[cell])
-                lengths[k] = length = trust[n] * min(lefts[k], longest[cell])
+                batch.lefts[k] = spans[cell] if t == 0 else _span(dim, 1 - t, _mass(first, last, cell, t), last[cell])
+                batch.lengths[k] = length = trust[n] * min(batch.lefts[k], longest[cell])
                 for i in range(corners):
-                    series[0, i, k] = weights[n, i]
+                    batch.series[0, i, k] = weights[n, i]
                     for j in range(corners):
-                        rates[i, j, k] = sign * length * matrices[cell, i, j]
-            _expand(corners, lanes, rates, series)
-            _first_root(corners, lanes, series, chosen, shares, faces)
-            _evaluate(corners, lanes, series, shares, ends, slopes)
-            _check(corners, lanes, series, shares, faces, ends, slopes, margins)
+                        batch.rates[i, j, k] = sign * length * matrices[cell, i, j]
+            _expand(axes, batch)
+            _first_root(axes, batch)
+            _evaluate(axes, batch)
+            _check(axes, batch)
             for k in range(lanes):
                 n = queue[np.uint32(start + k)]
-                shares[k] *= margins[k] >= 0
+                batch.shares[k] *= batch.margins[k] >= 0
                 for i in range(corners):
-                    weights[n, i] = max(ends[i, k], 0.0) if margins[k] >= 0 else weights[n, i]
+                    weights[n, i] = max(batch.ends[i, k], 0.0) if batch.margins[k] >= 0 else weights[n, i]
             for a in range(dim if len(tangents) else 0):
                 for k in range(lanes):
                     for i in range(corners):
-                        series[0, i, k] = tangents[queue[np.uint32(start + k)], i, a]
-                _expand(corners, lanes, rates, series)
-                _evaluate(corners, lanes, series, shares, ends, slopes)
+                        batch.series[0, i, k] = tangents[queue[np.uint32(start + k)], i, a]
+                _expand(axes, batch)
+                _evaluate(axes, batch)
                 for k in range(lanes):
                     for i in range(corners):
-                        tangents[queue[np.uint32(start + k)], i, a] = ends[i, k]
+                        tangents[queue[np.uint32(start + k)], i, a] = batch.ends[i, k]
             # Those that have not reached the slab's end go back in the queue, behind the place where it is read.
-            unfinished = 0
+            going = 0
             for k in range(lanes):
-                chosen[0, np.uint32(unfinished)] = k
-                unfinished += (shares[k] * lengths[k] < lefts[k]) | (faces[k] >= 0)
-            for place in range(unfinished):
-                k = int(chosen[0, place])
+                unfinished[np.uint32(going)] = k
+                going += (batch.shares[k] * batch.lengths[k] < batch.lefts[k]) | (batch.faces[k] >= 0)
+            for place in range(going):
+                k = int(unfinished[place])
                 queue[np.uint32(waiting)] = n = queue[np.uint32(start + k)]
                 waiting += 1
-                if not margins[k] >= 0:
+                if not batch.margins[k] >= 0:
                     trust[n] /= 2
                     continue
                 cell, trust[n] = np.uint32(cells[n]), min(2 * trust[n], 1.0)
                 mass, change = _mass(first, last, cell, clock[n]), last[cell] - first[cell]
-                clock[n] = t = min(clock[n] + _duration(dim, shares[k] * lengths[k], mass, change), 1.0)
-                if faces[k] >= 0:
-                    face = np.uint8(faces[k])
+                clock[n] = t = min(clock[n] + _duration(dim, batch.shares[k] * batch.lengths[k], mass, change), 1.0)
+                if batch.faces[k] >= 0:
+                    face = np.uint8(batch.faces[k])
                     cells[n] = beyond = np.uint32(neighbours[cell, face])
                     for i in range(corners):
                         scratch[0, i] = weights[n, i] * (i != face)
@@ -117,7 +122,7 @@ def carry_through_slab(
                         weights[n, slots[cell, face, i]] = scratch[0, i]
                     if len(tangents):
                         ratio = _mass(first, last, cell, t) / _mass(first, last, beyond, t)
-                        _jump(dim, matrices, slots, cell, face, beyond, ratio, weights, tangents, n, scratch)
+                        _jump(axes, matrices, slots, cell, face, beyond, ratio, weights, tangents, n, scratch)
         count = waiting
         if not count:
             break
@@ -145,87 +150,81 @@ def _duration(dim: int, s: float, mass: float, change: float) -> float:
 
 
 @inline
-def _expand(corners: int, lanes: int, rates: Floats, series: Floats) -> None:
+def _expand(axes: Axes, batch: Batch) -> None:
     """The Taylor coefficients of the weights, over a step that is scaled to run from 0 to 1."""
     for n in range(TERMS - 1):
-        for i in range(corners):
-            for k in range(lanes):
+        factor = 1 / (n + 1)
+        for i in range(len(axes) + 1):
+            for k in range(LANES):
                 total = 0.0
-                for j in range(corners):
-                    total += rates[i, j, k] * series[n, j, k]
-                series[n + 1, i, k] = total * (1 / (n + 1))
+                for j in range(len(axes) + 1):
+                    total += batch.rates[i, j, k] * batch.series[n, j, k]
+                batch.series[n + 1, i, k] = total * factor
 
 
 @inline
-def _first_root(corners: int, lanes: int, series: Floats, chosen: Floats, shares: Floats, faces: Floats) -> None:
+def _first_root(axes: Axes, batch: Batch) -> None:
     """The face that seems to be met first, or −1, and the share of the step that leads there."""
-    for k in range(lanes):
-        shares[k], faces[k] = 1.0, -1.0
-    for i in range(corners):
-        for k in range(lanes):
-            value, slope, bend = series[0, i, k], series[1, i, k], series[2, i, k]
+    for k in range(LANES):
+        batch.shares[k], batch.faces[k] = 1.0, -1.0
+    for i in range(len(axes) + 1):
+        for k in range(LANES):
+            value, slope, bend = batch.series[0, i, k], batch.series[1, i, k], batch.series[2, i, k]
             root = np.sqrt(slope * slope - 4 * value * bend)  # NaN, and so never the least, if there is no root
             guess = (2 * value if slope < 0 else root + slope) / (root - slope if slope < 0 else -2 * bend)
-            sooner = (guess < shares[k]) & ((slope < 0) | (bend < 0))
-            shares[k], faces[k] = guess if sooner else shares[k], float(i) if sooner else faces[k]
+            sooner = (guess < batch.shares[k]) & ((slope < 0) | (bend < 0))
+            batch.shares[k], batch.faces[k] = (
+                guess if sooner else batch.shares[k],
+                float(i) if sooner else batch.faces[k],
+            )
     for n in range(TERMS):
-        for k in range(lanes):
-            term = series[n, 0, k]
-            for i in range(1, corners):
-                other = series[n, i, k]
-                term = other if faces[k] == i else term
-            chosen[n, k] = term
+        for k in range(LANES):
+            term = 0.0
+            for i in range(len(axes) + 1):
+                term += batch.series[n, i, k] * (batch.faces[k] == i)
+            batch.chosen[n, k] = term
     for _ in range(POLISHES):
-        for k in range(lanes):
-            value, slope = chosen[TERMS - 1, k], 0.0
+        for k in range(LANES):
+            value, slope = batch.chosen[TERMS - 1, k], 0.0
             for n in range(TERMS - 2, -1, -1):
-                value, slope = value * shares[k] + chosen[n, k], slope * shares[k] + value
-            better = shares[k] - value / slope
-            shares[k] = max(better, 0.0) if (faces[k] >= 0) & (slope < 0) else shares[k]
-    for k in range(lanes):
-        shares[k], faces[k] = min(shares[k], 1.0), faces[k] if shares[k] < 1 else -1.0
+                value, slope = value * batch.shares[k] + batch.chosen[n, k], slope * batch.shares[k] + value
+            better = batch.shares[k] - value / slope
+            batch.shares[k] = max(better, 0.0) if (batch.faces[k] >= 0) & (slope < 0) else batch.shares[k]
+    for k in range(LANES):
+        batch.shares[k], batch.faces[k] = min(batch.shares[k], 1.0), batch.faces[k] if batch.shares[k] < 1 else -1.0
 
 
 @inline
-def _evaluate(corners: int, lanes: int, series: Floats, shares: Floats, ends: Floats, slopes: Floats) -> None:
-    for i in range(corners):
-        for k in range(lanes):
-            value, slope = series[TERMS - 1, i, k], 0.0
+def _evaluate(axes: Axes, batch: Batch) -> None:
+    for i in range(len(axes) + 1):
+        for k in range(LANES):
+            value, slope = batch.series[TERMS - 1, i, k], 0.0
             for n in range(TERMS - 2, -1, -1):
-                value, slope = value * shares[k] + series[n, i, k], slope * shares[k] + value
-            ends[i, k], slopes[i, k] = value, slope
+                value, slope = value * batch.shares[k] + batch.series[n, i, k], slope * batch.shares[k] + value
+            batch.ends[i, k], batch.slopes[i, k] = value, slope
 
 
 @inline
-def _check(
-    corners: int,
-    lanes: int,
-    series: Floats,
-    shares: Floats,
-    faces: Floats,
-    ends: Floats,
-    slopes: Floats,
-    margins: Floats,
-) -> None:
+def _check(axes: Axes, batch: Batch) -> None:
     """A margin is negative if a weight may dip below zero, or if the chosen one does not end there.
 
     A weight lies above the least Bernstein coefficient of its cubic Hermite interpolant, less that one's error.
     """
-    for k in range(lanes):
-        margins[k] = 1.0
-    for i in range(corners):
-        for k in range(lanes):
-            share, start, end = shares[k], series[0, i, k], ends[i, k]
-            error = (share * share) ** 2 * (abs(series[4, i, k]) + 5 * abs(series[5, i, k]))
-            inner = min(3 * start + share * series[1, i, k], 3 * end - share * slopes[i, k]) - error
-            least = min(inner, -abs(end) if faces[k] == i else end)
-            scale = start + share * (abs(series[1, i, k]) + share * abs(series[2, i, k]))
-            margins[k] = min(margins[k], least + ROUND_OFF * scale)
+    for k in range(LANES):
+        batch.margins[k] = 1.0
+    for i in range(len(axes) + 1):
+        for k in range(LANES):
+            share, start, end = batch.shares[k], batch.series[0, i, k], batch.ends[i, k]
+            error = (share * share) ** 2 * (abs(batch.series[4, i, k]) + 5 * abs(batch.series[5, i, k]))
+            inner = min(3 * start + share * batch.series[1, i, k], 3 * end - share * batch.slopes[i, k]) - error
+            least = min(inner, -abs(end) if batch.faces[k] == i else end)
+            scale = start + share * (abs(batch.series[1, i, k]) + share * abs(batch.series[2, i, k]))
+            batch.margins[k] = min(batch.margins[k], least + ROUND_OFF * scale)
 
 
 @inline
 def _jump(
-    dim: int,
+    axes: Axes,
     matrices: Floats,
     slots: Ints,
     cell: int,
@@ -238,7 +237,7 @@ def _jump(
     scratch: Floats,
 ) -> None:
     """Carry δλ across a face. It jumps by the change in velocity, times the delay with which a neighbour crosses."""
-    outward = 0.0
+    dim, outward = len(axes), 0.0
     for i in range(dim + 1):
         before = after = 0.0
         for j in range(dim + 1):

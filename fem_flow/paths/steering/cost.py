@@ -24,10 +24,10 @@ from fem_flow.fem.assembly import Pattern
 from fem_flow.geometry.mesh.mesh import Mesh
 from fem_flow.paths.steering import kernels
 
-SHEAR = 0.01  # ν: it only keeps the path from wandering, and any more raises the stretch
+SHEAR = 0.004  # ν: it only keeps the path from wandering, and any more raises the stretch
 POWER = 2  # p: higher ones chase the few cells at corners, which no path can help
-BULK = 4  # k: without it, the most stretched cells hide their stretch by changing their volume
-WEIGHT_FLOOR = 0.05  # of the mean cell: real outlines force tiny cells, which would otherwise be crushed
+BULK = 2  # k: without it, the most stretched cells hide their stretch by changing their volume
+WEIGHT_FLOOR = 0.01  # of the mean cell: real outlines force tiny cells, which would otherwise be crushed
 TILT, TILT_POWER = 0.5, 8.0  # a barrier on the lean of a solid's facets in the ball, which the cone map pays for
 
 

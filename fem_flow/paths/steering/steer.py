@@ -17,8 +17,14 @@ from fem_flow.paths.steering.cost import Cost, Material
 from fem_flow.paths.steering.stiffness import Stiffness
 
 SLABS = 8  # while steering, and twice that afterwards: more do not lower the stretch
-FIRMNESS = (0.3, 1.0, 1.0, 3.0)  # μ in each round. A soft start lets the path change its course; a firm one locks it.
-STEPS = 12  # in a round, after which the stiffness is out of date
+FIRMNESS = (
+    0.2,
+    0.5,
+    1.0,
+    2.0,
+    3.0,
+)  # μ in each round. A soft start lets the path change its course; a firm one locks it.
+STEPS = 15  # in a round, after which the stiffness is out of date
 MEMORY = 8  # pairs of steps and changes in the gradient that L-BFGS keeps
 SHORTEST = 1e-4  # share of a step, below which the round has stalled
 LEAST_VOLUME = 0.02  # the share of its volume that a cell must keep all through a slab
@@ -30,8 +36,8 @@ def steered(segment: PathSegment) -> tuple[PathSegment, str]:
     material, given = Material(segment.mesh(-1)), segment
     stiffness = Stiffness(material)
     try:
-        for done, firmness in enumerate(FIRMNESS):
-            report("Steering the path", done, len(FIRMNESS))
+        for done, firmness in enumerate(rounds := FIRMNESS[material.target.dim]):
+            report("Steering the path", done, len(rounds))
             if not done or segment.steps != SLABS:
                 segment = _evenly_strained(segment)
             if segment.steps * len(material.weights) > MOST_CELL_SLABS:
@@ -51,7 +57,7 @@ def _descended(cost: Cost, stiffness: Stiffness, positions: Floats) -> Floats:
     value, gradient = cost(positions)
     pairs: deque[tuple[Floats, Floats, float]] = deque(maxlen=MEMORY)
     trust = 1.0
-    for _ in range(STEPS):
+    for _ in range(STEPS[positions.shape[2]]):
         forces, shares = gradient.copy(), []
         for step, change, curvature in reversed(pairs):
             shares.append(np.vdot(step, forces) / curvature)
