@@ -17,14 +17,9 @@ from fem_flow.paths.steering.cost import Cost, Material
 from fem_flow.paths.steering.stiffness import Stiffness
 
 SLABS = 8  # while steering, and twice that afterwards: more do not lower the stretch
-FIRMNESS = (
-    0.2,
-    0.5,
-    1.0,
-    2.0,
-    3.0,
-)  # μ in each round. A soft start lets the path change its course; a firm one locks it.
-STEPS = 15  # in a round, after which the stiffness is out of date
+# μ in each round, by dimension. A soft start lets the path change its course. Tetrahedra lock sooner than triangles.
+FIRMNESS = {2: (0.2, 0.5, 1.0, 2.0, 3.0), 3: (0.3, 1.0, 1.0)}
+STEPS = {2: 15, 3: 30}  # in a round. A solid's stiffness is dearer to update, and further from the Hessian.
 MEMORY = 8  # pairs of steps and changes in the gradient that L-BFGS keeps
 SHORTEST = 1e-4  # share of a step, below which the round has stalled
 LEAST_VOLUME = 0.02  # the share of its volume that a cell must keep all through a slab
