@@ -7,14 +7,14 @@ from typing import TypeVar
 
 from fem_flow.core.arguments import MAX_CELLS, checked_count
 from fem_flow.core.arrays import Floats
-from fem_flow.core.errors import ConvergenceError, ShapeError
+from fem_flow.core.errors import ConvergenceError
 from fem_flow.core.progress import report
 from fem_flow.embedding.elasticity.constraints import BoundaryConstraint, Sphere
 from fem_flow.embedding.elasticity.embedding import Embedding
 from fem_flow.embedding.plane.disk_and_box import in_disk
 from fem_flow.embedding.plane.tree_layout import TreeLayout
 from fem_flow.embedding.release import released
-from fem_flow.embedding.solid.rounding import round_to_ball
+from fem_flow.embedding.solid.rounding import rounded
 from fem_flow.geometry.domain.domain import Domain
 from fem_flow.geometry.mesh.mesh import Mesh
 
@@ -72,8 +72,8 @@ def _in_disk(mesh: Mesh, levels: int) -> Start:
 
 
 def _in_ball(mesh: Mesh) -> Start:
-    mesh, frames = round_to_ball(mesh)
-    return Start(Embedding(mesh, frames[0], Sphere), lambda: frames, 0, "rounding")
+    rounding = rounded(mesh)
+    return Start(Embedding(rounding.mesh, rounding.frames[0], Sphere), lambda: rounding.frames, 0, rounding.route)
 
 
 def coarse_mesh(domain: Domain, cells: int | None) -> tuple[Mesh, int]:
@@ -81,11 +81,6 @@ def coarse_mesh(domain: Domain, cells: int | None) -> tuple[Mesh, int]:
 
     The search takes many Newton steps, and a fine mesh that starts from a coarse one's result takes few.
     """
-    if domain.dim == 3 and not domain.is_ball:
-        raise ShapeError(
-            f"No ball has the shape of this solid, which has genus {domain.genus} (its number of handles) and "
-            f"{domain.holes} cavities. Use sample, ball_walk or hit_and_run, which need no map."
-        )
     report("Meshing")
     if cells is None or domain.dim == 3:
         return domain.inner_mesh(cells), 0

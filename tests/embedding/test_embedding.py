@@ -1,5 +1,4 @@
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 import pytest
@@ -13,7 +12,7 @@ from fem_flow.embedding.elasticity.energy import Elasticity, Strain
 from fem_flow.embedding.elasticity.newton import Newton
 from fem_flow.embedding.elasticity.tension import BoundaryFacets, Tension
 from fem_flow.embedding.plane.tree_layout import TreeLayout
-from fem_flow.embedding.solid.unfolding import Flattening, Spreading
+from fem_flow.embedding.solid.bending import Bending
 from fem_flow.geometry.mesh.mesh import Mesh
 from fem_flow.geometry.mesh.motion import LEAST_VOLUME, safe_share
 
@@ -27,6 +26,14 @@ def deformed(dim, scale=1.0):
     return rest, scale * (rest.points + 0.1 * np.sin(3 * rest.points[:, ::-1] + 1))
 
 
+def under_bending(frozen):
+    def added(energy):
+        bending = Bending.of(energy.rest).at(energy.rest.points, 10.0, frozen)
+        return replace(energy, pattern=bending.pattern, tension=bending)
+
+    return added
+
+
 def under_tension(**terms):
     return lambda energy: replace(energy, tension=Tension(BoundaryFacets(energy.rest, energy.pattern), **terms))
 
@@ -37,10 +44,10 @@ def under_tension(**terms):
         (2, replace),
         (3, replace),
         (3, under_tension(area=2)),
-        (3, under_tension(tilt=1, softness=0.3, power=4)),
+        (3, under_tension(tilt=1, power=4)),
         (3, under_tension(radial=50)),
-        (3, partial(Flattening.added_to, strength=10)),
-        (3, partial(Spreading.added_to, strength=10)),
+        (3, under_bending(frozen=False)),
+        (3, under_bending(frozen=True)),
     ],
 )
 def test_the_gradient_matches_differences_and_the_hessian_is_positive(dim, added):

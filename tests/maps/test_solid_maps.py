@@ -1,15 +1,15 @@
 """Both maps from the ball, on solids."""
 
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 import pytest
 import trimesh
-from solid_shapes import egg_with_slivers
+from solid_shapes import egg_with_slivers, hollow_cube, ring
 from support.soundness import reference_points
 
 import fem_flow as ff
-from fem_flow.core.errors import InputError, ShapeError
+from fem_flow.core.errors import InputError
 from fem_flow.geometry.mesh.barycentric import interpolate
 from fem_flow.maps.cone.spherical import polar
 from fem_flow.maps.elastic.composite_bound import _meeting
@@ -113,10 +113,15 @@ def test_the_seam_bounds_the_distance_to_the_continuous_cone_map():
     assert cone.seam / 30 < gaps.max() <= cone.seam
 
 
-@both
-def test_a_solid_with_a_handle_is_refused(build):
-    with pytest.raises(ShapeError, match=r"genus 1.*ball_walk"):
-        build(ff.Domain(trimesh.creation.torus(1, 0.3, 12, 8)))
+@pytest.mark.parametrize("build", [partial(ff.potential_map, order=1), ff.elastic_map])
+@pytest.mark.parametrize(("solid", "cut"), [(ring, "1 handle"), (hollow_cube, "1 cavity")])
+def test_a_solid_that_is_cut_open_is_covered_evenly(build, solid, cut):
+    g, inertia = build(ff.Domain(solid()), 500), solid().moment_inertia / solid().volume
+    y = g(reference_points(g, 13))
+    assert f"cuts for {cut}" in g.route
+    assert not g.one_to_one
+    assert g.domain.contains(y).all()
+    np.testing.assert_allclose(np.cov(y.T), np.trace(inertia) / 2 * np.eye(3) - inertia, atol=6e-3)
 
 
 def test_a_solid_has_no_box():

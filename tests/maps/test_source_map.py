@@ -5,18 +5,13 @@ from functools import cache
 import numpy as np
 import pytest
 import shapely
-import trimesh
+from solid_shapes import hollow_cube
 from support.soundness import reference_points
 
 import fem_flow as ff
 from fem_flow.core.errors import ShapeError
 from fem_flow.geometry.mesh.mesh import Mesh
 from fem_flow.maps.density.source import source_map
-
-
-def hollow_cube():
-    return trimesh.util.concatenate([trimesh.creation.box([side] * 3) for side in (2, 1)])
-
 
 # Each shape has its centroid at the origin, and comes with the mean of x² over it.
 SHAPES = {

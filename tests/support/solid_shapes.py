@@ -10,6 +10,29 @@ def cup():
     return trimesh.creation.revolve(np.array(profile, float), sections=8)
 
 
+def ring():
+    return trimesh.creation.torus(1, 0.45, 12, 8)
+
+
+def hollow_cube():
+    cavity = trimesh.creation.box([1, 1, 1])
+    cavity.invert()
+    return trimesh.creation.box([2, 2, 2]) + cavity
+
+
+def plate(holes, grooves=()):
+    """5 × 2 × 0.5, with square holes of side 0.4 and slots 0.04 wide at these distances along it."""
+    voids = [shapely.box(x - 0.2, 0.8, x + 0.2, 1.2) for x in holes]
+    voids += [shapely.box(x, 0.6, x + 0.04, 2) for x in grooves]
+    return extruded(shapely.box(0, 0, 5, 2) - shapely.union_all(voids), 0.5)
+
+
+def extruded(polygon, height):
+    triangles = shapely.get_parts(shapely.constrained_delaunay_triangles(polygon))
+    vertices, faces = np.unique(shapely.get_coordinates(triangles), axis=0, return_inverse=True)
+    return trimesh.creation.extrude_triangulation(vertices, faces.reshape(-1, 4)[:, :3], height)
+
+
 def coil(turns=3.0, sides=8):
     angles, around = np.linspace(0, 2 * np.pi * turns, int(24 * turns))[:, None], np.arange(sides) * 2 * np.pi / sides
     radii, heights = 1 + 0.25 * np.cos(around), 0.15 * angles + 0.25 * np.sin(around)
@@ -26,9 +49,7 @@ def prism(seed, corners=60):
     rng = np.random.default_rng(seed)
     outline = (rng.uniform(0.6, 1, corners) * np.exp(2j * np.pi * np.arange(corners) / corners)).view(float)
     outline = outline.reshape(-1, 2).astype(np.float32).astype(float)
-    triangles = shapely.get_parts(shapely.constrained_delaunay_triangles(shapely.Polygon(outline)))
-    vertices, faces = np.unique(shapely.get_coordinates(triangles), axis=0, return_inverse=True)
-    return trimesh.creation.extrude_triangulation(vertices, faces.reshape(-1, 4)[:, :3], 0.25)
+    return extruded(shapely.Polygon(outline), 0.25)
 
 
 def egg_with_slivers(closeness):

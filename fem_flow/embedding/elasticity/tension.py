@@ -12,6 +12,7 @@ from fem_flow.geometry.mesh.mesh import Mesh
 from fem_flow.geometry.mesh.topology import FACE_CORNERS
 
 SPHERE_RATIO = (36 * np.pi) ** (1 / 3)  # area / volume^(2/3)
+RADIUS = (3 / (4 * np.pi)) ** (1 / 3)  # of the sphere of unit volume
 
 
 class BoundaryFacets:
@@ -42,7 +43,7 @@ class Shape:
         self.rays = centres / self.distances[:, None]
         self.cosines = np.einsum("fa,fa->f", self.normals, self.rays)  # of the tilt: positive on a star-shaped body
         self.volume = float(self.areas @ (self.cosines * self.distances) / 3)
-        self.roundness = float(self.areas.sum() / self.volume ** (2 / 3) / SPHERE_RATIO)
+        self.roundness = float(self.areas.sum() / np.cbrt(self.volume) ** 2 / SPHERE_RATIO)
 
     @cached_property
     def gradients(self) -> Floats:
@@ -57,21 +58,19 @@ class Tension:
 
     - `area` × the isoperimetric ratio, over that of a sphere, which pulls limbs in.
     - `tilt` × the log mean of (1/cos θ)^`power`, with θ between a facet's normal and its ray. This barrier
-      keeps the body star-shaped. While `softness` is positive it is finite for every θ, and rights facets that
-      overhang (Garanzha and others, 2021).
+      keeps the body star-shaped.
     - `radial` × the mean square of the vertices' distance from the sphere of unit volume.
     """
 
     skin: BoundaryFacets
     area: float = 0.0
     tilt: float = 0.0
-    softness: float = 0.0
     radial: float = 0.0
     power: float = 1.0
 
     def value(self, points: Floats) -> float:
         shape = Shape(points, self.skin.facets)
-        cosines = self._softened(shape.cosines)[0]
+        cosines = shape.cosines
         if not (shape.volume > 0 and (not self.tilt or cosines.min() > 0)):
             return np.inf
         tilt = self.tilt and self.tilt * np.log(self.skin.shares @ cosines**-self.power)
@@ -87,10 +86,9 @@ class Tension:
         forces = pull[:, None, None] * slopes - push[:, None]
         across = pull[:, None, None] * (slopes @ slopes.transpose(0, 2, 1))
         if self.tilt:
-            soft, root = self._softened(shape.cosines)
-            terms = shares * soft**-self.power
-            first = -self.tilt * self.power * terms / (terms.sum() * root)
-            second = -first * (self.power + shape.cosines / root) / root
+            terms = shares * shape.cosines**-self.power
+            first = -self.tilt * self.power * terms / (terms.sum() * shape.cosines)
+            second = -first * (self.power + 1) / shape.cosines
             # A facet turns by −Σ (n·δxᵢ) ∇λᵢ when its corners move.
             leans = np.einsum("fia,fa->fi", slopes, shape.rays)
             drift = (shape.normals - shape.cosines[:, None] * shape.rays) / (3 * shape.distances[:, None])
@@ -106,13 +104,9 @@ class Tension:
         gradient = self.skin.to_vertices @ forces.reshape(-1, 3)
         return gradient, (self.skin.to_blocks @ blocks.reshape(-1, 9)).reshape(-1, 3, 3)
 
-    def _softened(self, cosines: Floats) -> tuple[Floats, Floats]:
-        root = np.hypot(cosines, self.softness)
-        return (cosines + root) / 2, root
-
     def _offsets(self, shape: Shape) -> tuple[Floats, Floats]:
         radii = np.linalg.norm(shape.corners, axis=2)
-        return radii - (3 / (4 * np.pi)) ** (1 / 3), shape.corners / radii[:, :, None]
+        return radii - RADIUS, shape.corners / radii[:, :, None]
 
 
 def summation(targets: Ints, size: int) -> sparse.csr_array:

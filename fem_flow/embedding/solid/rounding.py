@@ -1,10 +1,16 @@
 """The way from a solid to the ball. Space has no Tutte embedding, so the solid is rounded off step by step.
 
-No step folds a cell, so the iterates, in reverse, are a path.
+First bending and surface tension open the solid out, until every facet faces away from its centroid. From then on a
+barrier keeps it so, while a pull on the radii brings the surface onto a sphere. No step folds a cell, so the iterates,
+in reverse, are a path. The surface may pass through itself on the way.
+
+The elastic energy enters by its logarithm. Each other term is divided at every step by its own value, and so acts as
+a logarithm too: the same few strengths then suit every shape and stage, and a step takes off a share of what is left.
 """
 
-from dataclasses import replace
-from functools import partial
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import NoReturn
 
 import numpy as np
 
@@ -13,20 +19,38 @@ from fem_flow.core.errors import ConvergenceError
 from fem_flow.core.progress import report
 from fem_flow.embedding.elasticity.constraints import UNCONSTRAINED, Sphere
 from fem_flow.embedding.elasticity.embedding import Embedding
-from fem_flow.embedding.elasticity.energy import Elasticity, Strain
+from fem_flow.embedding.elasticity.energy import Elasticity, EnergyTerm, Strain
 from fem_flow.embedding.elasticity.newton import Newton
-from fem_flow.embedding.elasticity.tension import BoundaryFacets, Shape, Tension
-from fem_flow.embedding.solid.unfolding import Flattening, Spreading
+from fem_flow.embedding.elasticity.tension import RADIUS, BoundaryFacets, Shape, Tension
+from fem_flow.embedding.solid.bending import Bending
+from fem_flow.embedding.solid.cuts import cut_to_ball, handles_and_cavities
 from fem_flow.geometry.mesh.mesh import Mesh
-from fem_flow.geometry.mesh.motion import safe_share
+from fem_flow.geometry.mesh.motion import LEAST_VOLUME, safe_share
 from fem_flow.geometry.mesh.refine import without_boundary_chords
 
-MAX_STEPS = 80
-UNFOLDING_STEPS = 15
-ROUND_ENOUGH = 1.06
-CRUSHED = 0.05  # a cell's share of its own volume, at which another way is tried
-MILD_STRETCH = 60.0  # below it, no other way is tried
-OPENINGS = (None, partial(Flattening.added_to, strength=0.3), partial(Spreading.added_to, strength=0.3))
+SHEAR, BULK = 2.0, 4.0  # the elastic exponents: a softer volume lets one lobe drain into another
+WEIGHT_FLOOR = 0.3  # of the mean cell, so that the tiny cells of a fine feature are not sacrificed
+LEVELLING = 0.5  # weights are divided by this power of the energy density, lest the worst cell hide all the others
+# Each term's strength, and the value below which it is no longer scaled up.
+BENDING, LITTLE_BENDING = 10.0, 5.0
+AREA, LITTLE_AREA = 2.0, 0.1
+RADIAL = 10.0
+TILT, TILT_POWER = 0.5, 4.0
+LATE_BENDING = 0.3  # the share that stays on a star-shaped solid, where it keeps thin facets from tilting
+UPRIGHT_SHARE = 0.02  # of the bending, on an edge whose facets face straight outwards, and so need no more
+STAR_SHAPED, LEAST_COSINE = 0.05, 0.02  # of a facet's tilt: to begin the second stage, and to end it
+FULL_STEP, BOOST = 0.7, 1.5  # after a step of this length the forces are nearly in balance, and so are raised
+STRAIGHTENING_STEPS = 20  # enough to unwind a coil of three turns
+PATIENCE, PROGRESS = 20, 0.8  # a stage fails unless what it has left to do falls to this share in so many steps
+
+
+@dataclass(frozen=True, eq=False)
+class Rounding:
+    """A solid's `mesh`, cut open and with no boundary chord, and its positions from a sphere back to its own."""
+
+    mesh: Mesh
+    frames: list[Floats]
+    route: str
 
 
 def in_ball(mesh: Mesh) -> Embedding:
@@ -35,72 +59,139 @@ def in_ball(mesh: Mesh) -> Embedding:
 
 
 def round_to_ball(mesh: Mesh) -> tuple[Mesh, list[Floats]]:
-    """The mesh without_boundary_chords, and its positions from one inscribed in a sphere back to its own."""
-    mesh = without_boundary_chords(mesh)
-    energy = Elasticity.of(mesh).stiffened(2, 3)
-    best, least = None, np.inf
-    for opening in OPENINGS:
-        start = _unfolded(opening(energy)) if opening else [mesh.points]
-        frames = _rounded_off(energy, start, CRUSHED)
-        if frames and (stretch := Strain.of(mesh, frames[-1]).stretch.max()) < least:
-            best, least = frames, stretch
-        if least < MILD_STRETCH:
-            break
-    if not (best := best or _rounded_off(energy, [mesh.points], 0.0)):
-        raise ConvergenceError(
-            "No embedding of this solid in the ball was found: it may have a deep hollow behind a narrow mouth, or "
-            "very thin sheets or limbs. Try more cells; sample, ball_walk and hit_and_run need no map."
-        )
-    return mesh, best[::-1]
+    rounding = rounded(mesh)
+    return rounding.mesh, rounding.frames
 
 
-def _unfolded(energy: Elasticity) -> list[Floats]:
-    """Positions from the mesh's own towards the least of this energy."""
-    mesh = energy.rest
-    newton, frames = Newton(mesh, energy.pattern, UNCONSTRAINED), [mesh.points]
-    for step in range(UNFOLDING_STEPS):
-        report("Unfolding the solid", step, UNFOLDING_STEPS)
-        frames.append(_centred(mesh, newton.free_step(energy, Strain.of(mesh, frames[-1]))).points)
-    return frames
+def rounded(mesh: Mesh) -> Rounding:
+    """For a connected solid of unit volume. ConvergenceError says which stage has stopped making progress."""
+    handles, cavities = handles_and_cavities(mesh.topology)
+    mesh = without_boundary_chords(cut_to_ball(mesh))
+    counts = ((handles, "handle", "handles"), (cavities, "cavity", "cavities"))
+    cuts = " and ".join(f"{count} {one if count == 1 else many}" for count, one, many in counts if count > 0)
+    route = f"rounding with cuts for {cuts}" if cuts else "rounding"
+    try:
+        return Rounding(mesh, _frames(mesh, 0), route)
+    except ConvergenceError:
+        return Rounding(mesh, _frames(mesh, STRAIGHTENING_STEPS), f"{route}, straightened first")
 
 
-def _rounded_off(energy: Elasticity, start: list[Floats], least_volume: float) -> list[Floats] | None:
-    """These positions and more, up to one inscribed in a sphere, unless a cell keeps too little of its volume."""
-    mesh = energy.rest
-    newton, skin = Newton(mesh, energy.pattern, UNCONSTRAINED), BoundaryFacets(mesh, energy.pattern)
-    tension, frames = Tension(skin, area=0.5), start.copy()
-    state = Strain.of(mesh, start[-1] - mesh.moved(start[-1]).centroid)
-    for step in range(MAX_STEPS):
-        report("Rounding the solid", step)
-        state = newton.free_step(replace(energy, tension=tension), state)
-        if not tension.radial:
-            state = _centred(mesh, state)
-        if np.exp(state.swelling.min()) < least_volume:
-            break
-        frames.append(state.points)
-        if tension.radial and (inscribed := _snapped(mesh.moved(state.points), skin)) is not None:
-            return [*frames, inscribed]
-        tension = _raised(tension, Shape(state.points, skin.facets))
-    return None
+def _frames(mesh: Mesh, straightening_steps: int) -> list[Floats]:
+    solid = _Solid(mesh)
+    return [solid.points, *_straightened(solid, straightening_steps), *_opened(solid), *_inflated(solid)][::-1]
 
 
-def _centred(rest: Mesh, state: Strain) -> Strain:
-    """About the origin, at the volume that it has at rest."""
-    now = rest.moved(state.points)
-    return Strain.of(rest, now.moved(now.points - now.centroid).scaled_to(rest.volume).points)
+@dataclass(frozen=True, eq=False)
+class _Sum:
+    terms: tuple[EnergyTerm, ...]
+
+    def value(self, points: Floats) -> float:
+        return sum(term.value(points) for term in self.terms)
+
+    def derivatives(self, points: Floats) -> tuple[Floats, Floats]:
+        gradients, hessians = zip(*(term.derivatives(points) for term in self.terms), strict=True)
+        return sum(gradients), sum(hessians)
 
 
-def _raised(tension: Tension, shape: Shape) -> Tension:
-    """Surface tension alone pulls the limbs in. Then the other terms right the facets and even out the radii.
+class _Solid:
+    """A mesh on its way to the ball."""
 
-    The pull on the radii has to grow until the last gap is less than the thickness of the thinnest cell beneath it.
-    """
-    if tension.radial:
-        softness, radial = max(0.8 * tension.softness, 0.03), min(3 * tension.radial, 1e14)
-        return replace(tension, tilt=min(1.2 * tension.tilt, 30), softness=softness, radial=radial)
-    if shape.roundness < ROUND_ENOUGH:
-        return replace(tension, tilt=1.0, softness=0.6, radial=50.0)
-    return replace(tension, area=min(1.4 * tension.area, 60))
+    def __init__(self, rest: Mesh) -> None:
+        self.rest, self._bending = rest, Bending.of(rest)
+        pattern, weights = self._bending.pattern, rest.volumes + WEIGHT_FLOOR * rest.volumes.mean()
+        self._elasticity = Elasticity(rest, pattern, weights, SHEAR, BULK)
+        self._newton, self.skin = Newton(rest, pattern, UNCONSTRAINED), BoundaryFacets(rest, pattern)
+        self._move_to(Strain.of(rest, rest.points))
+        self.centre()
+
+    def centre(self) -> None:
+        """Put the centroid at the origin, and give back the volume that has been lost."""
+        now = self.rest.moved(self.points)
+        self._move_to(Strain.of(self.rest, now.moved(now.points - now.centroid).scaled_to(self.rest.volume).points))
+
+    def step(self, tension: Tension, bending: float, straighten: bool = False) -> float:
+        """Take a share of a Newton step that lowers the energy and folds no cell on the way. Return that share."""
+        weights = self._elasticity.weights / self._elasticity.densities(self._state) ** LEVELLING
+        energy = replace(self._elasticity, weights=weights, tension=_Sum((tension, self._focused(bending, straighten))))
+        now, (gradient, blocks) = self.rest.moved(self.points), energy.derivatives(self._state)
+        direction = self._newton.inverse(self.points, gradient, blocks, 1e-7 * now.vertex_volumes)(-gradient)
+        share, start = safe_share(now, direction), energy.value(self._state)
+        while share > 1e-6:
+            for step in (share * direction, _curved(self.points, share * direction))[: 1 + bool(tension.radial)]:
+                trial = Strain.of(self.rest, self.points + step)
+                if energy.value(trial) < start and safe_share(now, step, LEAST_VOLUME / 1.01) == 1:
+                    self._move_to(trial)
+                    return share
+            share /= 2
+        return 0.0
+
+    def _focused(self, strength: float, straighten: bool) -> Bending:
+        """Bending that is strongest where facets lean away from their rays."""
+        leans = np.zeros(len(self.points))
+        np.maximum.at(leans, self.skin.facets, (1 - self.shape.cosines[:, None]) / 2)
+        shares = UPRIGHT_SHARE + leans[self._bending.hinges[:, :2]].mean(axis=1)
+        self._bending = bending = self._bending.at(self.points, shares, frozen=straighten)
+        return replace(bending, strength=bending.strength * strength / (bending.value(self.points) + LITTLE_BENDING))
+
+    def _move_to(self, state: Strain) -> None:
+        self._state, self.points, self.shape = state, state.points, Shape(state.points, self.skin.facets)
+
+
+def _straightened(solid: _Solid, steps: int) -> Iterator[Floats]:
+    for step in range(steps):
+        report("Straightening the solid", step, steps)
+        solid.step(Tension(solid.skin), BENDING, straighten=True)
+        solid.centre()
+        yield solid.points
+
+
+def _opened(solid: _Solid) -> Iterator[Floats]:
+    """Positions up to one that is star-shaped about the origin."""
+    boost, inward, excess = 1.0, [], []
+    while (shape := solid.shape).cosines.min() < STAR_SHAPED:
+        report("Opening the solid out", len(inward))
+        inward.append(np.maximum(2 * STAR_SHAPED - shape.cosines, 0).sum())
+        excess.append(shape.roundness - 1 + LITTLE_AREA)
+        if _stalled(inward) and _stalled(excess):
+            _fail(f"{(shape.cosines < STAR_SHAPED).sum():,} facets of its surface could not be turned outwards")
+        if solid.step(Tension(solid.skin, area=AREA / excess[-1]), boost * BENDING) > FULL_STEP:
+            boost *= BOOST
+        solid.centre()
+        yield solid.points
+
+
+def _inflated(solid: _Solid) -> Iterator[Floats]:
+    """Positions from a star-shaped one to one that is inscribed in a sphere."""
+    boost, spreads = 1.0, []
+    while (inscribed := _snapped(solid.rest.moved(solid.points), solid.skin)) is None:
+        report("Rounding the solid", len(spreads))
+        offsets = np.linalg.norm(solid.shape.corners, axis=2) - RADIUS
+        spreads.append(solid.skin.shares @ (offsets**2).mean(axis=1))
+        if _stalled(spreads):
+            _fail("its surface could not be brought onto the sphere without crushing a cell")
+        tension = Tension(solid.skin, tilt=TILT, power=TILT_POWER, radial=boost * RADIAL / spreads[-1])
+        if solid.step(tension, LATE_BENDING * BENDING) > FULL_STEP:
+            boost *= BOOST
+        yield solid.points
+    yield inscribed
+
+
+def _stalled(left: list[float]) -> bool:
+    return len(left) > PATIENCE and not min(left[-PATIENCE:]) < PROGRESS * min(left[:-PATIENCE])
+
+
+def _fail(cause: str) -> NoReturn:
+    raise ConvergenceError(
+        f"No embedding of this solid in the ball was found: {cause}. It may have very narrow necks or thin limbs. "
+        "Use source_map, which needs none; so do sample, ball_walk and hit_and_run."
+    )
+
+
+def _curved(points: Floats, step: Floats) -> Floats:
+    """The step, bent so that sliding adds nothing to the radii near the sphere, where the pull on them is stiff."""
+    radii, ends = np.linalg.norm(points, axis=1, keepdims=True), points + step
+    linear = radii**2 + (points * step).sum(axis=1, keepdims=True)
+    return step + ends * (linear * radii / np.linalg.norm(ends, axis=1, keepdims=True) - radii**2) / RADIUS**2
 
 
 def _snapped(mesh: Mesh, skin: BoundaryFacets) -> Floats | None:
@@ -108,5 +199,5 @@ def _snapped(mesh: Mesh, skin: BoundaryFacets) -> Floats | None:
     points, rim = mesh.points.copy(), mesh.topology.boundary_vertices
     radii = np.linalg.norm(points[rim], axis=1, keepdims=True)
     points[rim] *= radii.mean() / radii
-    sound = Shape(points, skin.facets).cosines.min() > 0.1 and safe_share(mesh, points - mesh.points) == 1
+    sound = Shape(points, skin.facets).cosines.min() > LEAST_COSINE and safe_share(mesh, points - mesh.points) == 1
     return points if sound else None
