@@ -16,8 +16,9 @@ from fem_flow.core.jit.compiled import Axes, axes, inline, lean_kernel
 from fem_flow.core.jit.vectors import Vector, dot, minus, moved
 from fem_flow.core.progress import report
 
-RANGE = 1.4  # R, over the least distance at the start: a little beyond the spacing of the closest packing
-LONGEST_STEP = 0.1  # over the same distance
+GIVE = {1: 1.0, 2: 0.92}  # the least distance, over that at the start. On a surface a jam must give before it clears.
+RANGE = 1.4  # R, over the least distance: on a surface, about the spacing of the closest packing
+LONGEST_STEP = 0.1  # over the least distance
 ROUNDS = 2  # each with its own lists of neighbours
 SWEEPS = {1: 100, 2: 15}  # in a round, on a curve and on a surface
 NEIGHBOURS = {1: 6, 2: 12}
@@ -44,12 +45,13 @@ def track_of(vertices: Floats, simplices: Ints) -> Track:
     return Track(axes(count - 1), vertices, np.array(simplices, np.int64), across.reshape(-1, count))
 
 
-def relax(places: Floats, riders: list[tuple[Track, Ints, Ints]], least: float) -> None:
-    """Move `places` (n, 3), none to within `least` of another.
+def relax(places: Floats, riders: list[tuple[Track, Ints, Ints]], radius: float) -> None:
+    """Spread `places` (n, 3), which start at least `radius` apart.
 
     Each of the `riders` is a track, the rows that move on it, and their simplices, which are kept up to date.
     """
     rank = max(len(track.ranks) for track, _, _ in riders)
+    least = GIVE[rank] * radius
     nearest = list(range(2, min(NEIGHBOURS[rank] + 1, len(places)) + 1))
     for done in range(ROUNDS if nearest else 0):
         report("Spreading the boundary points", done, ROUNDS)

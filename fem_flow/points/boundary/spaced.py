@@ -42,11 +42,11 @@ def spaced(rim: Rim, n: int, corner_angle: float | None, rng: np.random.Generato
         tiers.insert(0, _tier(*on_creases, crease_normals, count, rng))
 
     candidates = [rim.places[corners], *(tier.places for tier in tiers)]
-    chosen, least = packed(candidates, n, spacing, rank, rng)
+    chosen, radius = packed(candidates, n, spacing, rank, rng)
     places = np.concatenate([among[rows] for among, rows in zip(candidates, chosen, strict=True)])
     rows = np.split(np.arange(n), np.cumsum([len(rows) for rows in chosen[:-1]]))[1:]
     hosts = [tier.hosts[picked].astype(np.int64) for tier, picked in zip(tiers, chosen[1:], strict=True)]
-    relax(places, list(zip((tier.track for tier in tiers), rows, hosts, strict=True)), least)
+    relax(places, list(zip((tier.track for tier in tiers), rows, hosts, strict=True)), radius)
 
     points, normals = [rim.vertices[corners[chosen[0]]]], [corner_normals[chosen[0]]]
     for tier, own, host in zip(tiers, rows, hosts, strict=True):
