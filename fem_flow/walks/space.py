@@ -46,6 +46,8 @@ class Space:
         """The one that the draws lie in."""
         self.through, self.body = through, body if through is None else through.reference
         self.terms: list[TargetTerm] = []
+        self.is_bounded = True
+        """Unlike a test against `Bounded`, it does not compute a polytope's bounds, which are dear."""
         self._enclose(self.body, start)
         self.stretch, self.is_rounded = np.ones((1, self.dim)), False
         if rounding:
@@ -75,6 +77,7 @@ class Space:
             if start is None:
                 raise InputError("A body that is only a membership function needs start=, a point inside it.")
             self.frame, self.enclosure = Frame.centred(start.shape[-1]), Convex.everywhere(start.shape[-1])
+            self.is_bounded = False
             self._take_membership(body)
         else:
             raise InputError(

@@ -1,5 +1,7 @@
 """Starting points. They are far apart, so that chains which cannot reach each other disagree, and R-hat shows it."""
 
+from typing import cast
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -34,12 +36,12 @@ def given_starts(space: Space, start: Floats, chains: int) -> Floats:
     points = as_points(start, space.dim)
     if len(points) not in (1, chains):
         raise InputError(f"start has {len(points)} points for {chains} chains. Give one point, or one for each chain.")
-    body = space.body if space.through is None else space.through.domain
-    if isinstance(body, Bounded):
+    if space.is_bounded:
+        body = cast(Bounded, space.body) if space.through is None else space.through.domain
         _refuse(points, ~np.asarray(body.contains(points), bool), "lies outside the body")
     inner = space.to_inner(points)
     reason = "lies outside the body" + (" or has zero density" if space.density else "")
-    _refuse(points, space.log_target(inner) == -np.inf, "has zero density" if isinstance(body, Bounded) else reason)
+    _refuse(points, space.log_target(inner) == -np.inf, "has zero density" if space.is_bounded else reason)
     return np.repeat(inner, chains // len(points), axis=0)
 
 
@@ -78,8 +80,7 @@ def _refuse(points: Floats, faulty: np.ndarray, reason: str) -> None:
 
 def _main_parts(space: Space, most: int) -> tuple[Bounded, ...]:
     if not isinstance(space.body, Domain):
-        assert isinstance(space.body, Bounded)  # a membership function comes with its starts
-        return (space.body,)
+        return (cast(Bounded, space.body),)  # a membership function comes with its starts
     shares = np.cumsum([part.volume for part in space.body.parts])
     return space.body.parts[: min(most, 1 + int(np.searchsorted(shares, COVERED_VOLUME * shares[-1])))]
 

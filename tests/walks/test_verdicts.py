@@ -9,6 +9,7 @@ import shapely
 from scipy import stats
 
 import fem_flow as ff
+from fem_flow.geometry.bodies import halfspaces
 from fem_flow.walks.masses import Masses
 
 SQUARE = ff.Domain(shapely.box(0, 0, 1, 1))
@@ -130,6 +131,15 @@ def test_hit_and_run_rounds_a_long_thin_body_and_other_walks_blame_its_scaling(b
     for stuck in ff.hit_and_run(body, 200, rounding=False, rng=0), ff.ball_walk(body, 200, radius=1e-3, rng=0):
         assert "scaling" in stuck.verdict
         assert "neck" not in stuck.verdict
+
+
+def test_rounding_takes_few_steps_and_no_walk_computes_a_polytopes_bounds(monkeypatch):
+    faces = np.r_[np.eye(20), -np.eye(20)] + 0.01 * np.random.default_rng(0).normal(size=(40, 20))
+    body = ff.Polytope(faces, np.ones(40))
+    ff.hit_and_run(body, 5, rng=0), ff.ball_walk(body, 5, start=np.zeros(20), rng=0)
+    assert "bounds" not in vars(body)
+    monkeypatch.setattr(halfspaces, "CENTRING_STEPS", 10)
+    assert (ff.Polytope(faces, np.ones(40)).inner_ellipsoid[1] == body.inner_ellipsoid[1]).all()
 
 
 def test_a_sliver_of_a_domain_is_blamed_on_its_scaling_too():

@@ -6,6 +6,7 @@ from fem_flow.core.arrays import Floats
 from fem_flow.core.errors import ConvergenceError, ShapeError
 
 CENTRING_STEPS = 200  # each moves half as far again from the nearest face, so they cover any ratio of lengths
+DAMPING = 2  # the weights move with the centre, which makes a full Newton step overshoot
 CENTRED = 0.1  # the length of a Newton step, in the ellipsoid's own measure, at which the centre has been found
 
 _EMPTY = "The polytope is empty: its inequalities A·x ≤ b contradict each other. Check their signs."
@@ -61,7 +62,7 @@ def inscribed_ellipsoid(normals: Floats, offsets: Floats) -> tuple[Floats, Float
         step = -weights @ rows
         if np.linalg.norm(step) < CENTRED:
             break
-        centre = centre + step @ shape / max(1, 2 * abs(rows @ step).max())
+        centre = centre + step @ shape / max(DAMPING, 2 * abs(rows @ step).max())
     return centre, np.ascontiguousarray(shape / np.linalg.norm(rows, axis=1).max())
 
 
