@@ -8,6 +8,9 @@
     study.finish()
 
 A script's results go to validation/results/<its name>/, from where collect.py gathers them into the docs.
+
+With `--quick`, `study.quick` is true and the script takes sizes that run in a few seconds. Its claims must still hold,
+except a benchmark's: a short run on a busy machine says nothing about speed. The results go to results/quick/.
 """
 
 import argparse
@@ -27,6 +30,7 @@ from numpy.typing import ArrayLike
 VALIDATION = Path(__file__).resolve().parents[1]
 MESHES = VALIDATION.parent / "meshes"
 RESULTS = VALIDATION / "results"
+HOLDS, FAILS = "- Holds: ", "- **Fails**: "  # how a claim's line begins in a report
 
 
 class Study:
@@ -39,15 +43,20 @@ class Study:
         parser = argparse.ArgumentParser(description=description, formatter_class=argparse.RawTextHelpFormatter)
         if shape:
             parser.add_argument("shape", nargs="?", type=Path, default=MESHES / shape, help=f"default: meshes/{shape}")
-        self.shape: Path | None = getattr(parser.parse_args(), "shape", None)
+        parser.add_argument("--quick", action="store_true", help="take small sizes, to check that the script works")
+        options = parser.parse_args()
+        self.shape: Path | None = getattr(options, "shape", None)
+        self.quick: bool = options.quick
         name = Path(script).resolve().relative_to(VALIDATION)
-        self.folder = RESULTS / name.with_suffix("")
+        self.folder = results_of(name, self.quick)
+        self._judged = not (self.quick and is_benchmark(name))
         self.folder.mkdir(parents=True, exist_ok=True)
         self.file("report.md").unlink(missing_ok=True)  # a run that breaks off must not leave an older verdict
         self._blocks: list[str] = []
         self._claims: list[tuple[bool, str]] = []
         self._start = time.perf_counter()
         argument = f" {self.shape.name}" if shape and self.shape != MESHES / shape else ""
+        argument += " --quick" if self.quick else ""
         self.text(f"## {description.strip().splitlines()[0].rstrip('.')}")
         self.text(f"`python validation/{name.as_posix()}{argument}`")
 
@@ -73,6 +82,7 @@ class Study:
         figure = Figure(figsize=options.pop("figsize", (4.8 * columns, 4 * rows)), layout="constrained")
         yield figure.subplots(rows, columns, **options)
         figure.savefig(self.file(f"{name}.png"), dpi=130)
+        self.text(f"![{name.replace('_', ' ').capitalize()}]({name}.png)")
 
     def file(self, name: str) -> Path:
         """Where to write any other result, such as a ParaView file."""
@@ -84,10 +94,20 @@ class Study:
 
     def finish(self) -> NoReturn:
         """Save the report, and exit with status 1 unless there are claims and all of them hold."""
-        self.text("\n".join(f"- {'Holds' if holds else '**Fails**'}: {claim}" for holds, claim in self._claims))
+        if self._judged:
+            self.text("\n".join((HOLDS if holds else FAILS) + claim for holds, claim in self._claims))
         self.text(f"Ran in {time.perf_counter() - self._start:.0f} s on {hardware()}.")
         self.file("report.md").write_text("\n\n".join(self._blocks) + "\n", encoding="utf-8")
-        sys.exit(0 if self._claims and all(holds for holds, _ in self._claims) else 1)
+        sys.exit(0 if self._claims and all(holds or not self._judged for holds, _ in self._claims) else 1)
+
+
+def is_benchmark(script: Path) -> bool:
+    return script.name.startswith("bench_")
+
+
+def results_of(script: Path, quick: bool = False) -> Path:
+    """The folder of a script's report and plots."""
+    return (RESULTS / "quick" if quick else RESULTS) / script.stem
 
 
 def rate(sizes: ArrayLike, errors: ArrayLike) -> float:

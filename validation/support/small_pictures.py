@@ -1,0 +1,15 @@
+"""Copies of pictures that are small enough to commit."""
+
+from pathlib import Path
+
+from PIL import Image
+
+LARGEST = (1100, 1100)  # pixels: a little more than the width of a page's text
+QUALITY = 72  # of WebP: lower, and the labels of a plot blur
+
+
+def shrink(picture: Path, copy: Path) -> None:
+    copy.parent.mkdir(parents=True, exist_ok=True)
+    with Image.open(picture) as image:
+        image.thumbnail(LARGEST, Image.Resampling.LANCZOS)
+        image.convert("RGB").save(copy, quality=QUALITY, method=6)
