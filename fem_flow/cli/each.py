@@ -9,7 +9,7 @@ from typing import Any
 
 import click
 
-from fem_flow.cli.inputs import AS_LON_LAT
+from fem_flow.cli.inputs import how_measured
 from fem_flow.cli.options import SHAPE_CHOICES, explained, tell
 from fem_flow.cli.workers import WorkersLost, cluster, local_processes
 from fem_flow.core.errors import InputError
@@ -45,8 +45,6 @@ class Batch:
         chosen = set(features if choices["select"] is None else selected(features, choices["select"]))
         numbered = {number: feature for number, feature in enumerate(features) if feature in chosen}
         numbered = dict(zip(numbered, in_one_system(list(numbered.values())), strict=True))
-        if any(feature.geographic for feature in numbered.values()):
-            tell(AS_LON_LAT)
         return cls(numbered, choices["workers"] or thread_count(), choices["scheduler"])
 
     def axes(self, dim: int) -> Axes:
@@ -59,6 +57,7 @@ class Batch:
         Results wait in memory for their turn, so each worker gets only so many jobs `ahead`.
         """
         waiting, started, results = deque(self.features), deque[Future](), 0
+        told: set[str] = set()
         with cluster(self.scheduler) if self.scheduler else local_processes(self.workers) as (submit, workers):
             for done, (number, feature) in enumerate(self.features.items()):
                 report("Working through the features", done, len(self.features))
@@ -66,14 +65,16 @@ class Batch:
                     following = waiting.popleft()
                     started.append(submit(_attempt, job, following, self.features[following]))
                 try:
-                    outcome, repairs = started.popleft().result()
+                    outcome, repairs, measures = started.popleft().result()
                 except WorkersLost as error:
                     self.failed.add(number)
                     self.loss = str(error)
                     yield number, feature.name, self.loss
                     continue
                 except Exception as error:  # its worker died
-                    outcome, repairs = explained(error), ()
+                    outcome, repairs, measures = explained(error), (), []
+                tell(*(sentence for sentence in measures if sentence not in told))
+                told.update(measures)
                 tell(*(f"Feature {number} ({feature.name!r}): {repair}" for repair in repairs))
                 if isinstance(outcome, str):
                     self.fail(number, outcome)
@@ -95,9 +96,9 @@ class Batch:
             click.get_current_context().exit(SOME_FAILED)
 
 
-def _attempt(job: Job, number: int, feature: Feature) -> tuple[Any, tuple[str, ...]]:
+def _attempt(job: Job, number: int, feature: Feature) -> tuple[Any, tuple[str, ...], list[str]]:
     try:
         domain = feature.domain()
-        return job(number, domain), domain.repairs
+        return job(number, domain), domain.repairs, how_measured(domain)
     except Exception as error:
-        return explained(error), ()
+        return explained(error), (), []

@@ -1,7 +1,7 @@
 """Where the points of a command go: to a file or standard output, and perhaps into a picture."""
 
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import numpy as np
@@ -28,8 +28,7 @@ def check_outputs(output: Path | None, picture: Path | None, dim: int) -> None:
             raise InputError(f"Points in {dim}D cannot be drawn.")
 
 
-def emit(output: Path | None, blocks: Iterable[Block], axes: Axes | Sequence[str]) -> None:
-    axes = axes if isinstance(axes, Axes) else Axes(axes)
+def emit(output: Path | None, blocks: Iterable[Block], axes: Axes) -> None:
     if output:
         write_blocks(output, blocks, axes)
     else:

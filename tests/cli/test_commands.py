@@ -38,11 +38,11 @@ def workspace(tmp_path, monkeypatch):
 
 def test_run_reports_and_writes(tmp_path):
     result = fem_flow("run", "two.geojson", "--select", "Isle", "-o", "a/b", "-n", "1e2", "--cells", 100, "--seed", 1)
-    for word in ("cells", "time steps", "overlaps", "det J", "stretch", "acceptance", "ESS", "R-hat", "Lipschitz"):
+    for word in ("cells", "time steps", "overlaps", "det J", "stretch", "acceptance", "ESS", "R-hat", "bound"):
         assert word in result.stdout
     assert "Meshing" in result.stderr
     names = {"flow", "flow.pvd", "map.npz", "samples.csv", "samples.vtu", "report.json", "overview.png", "mixing.png"}
-    assert {file.name for file in tmp_path.glob("a/b/[!.]*")} == names
+    assert {file.name for file in tmp_path.glob("a/b/[!.]*")} == names | {"view.py"}
     assert np.floor(read_csv("a/b/samples.csv")).tolist() == [[20, 0]] * 100
 
 
@@ -50,7 +50,7 @@ def test_map_writes_its_stretch_and_reports_its_constant(saved):
     g, mesh = ff.load_map(saved / "elastic.npz"), meshio.read(saved / "elastic.vtu")
     assert (mesh.cell_data["stretch"][0] == g.stretch).all()
     assert mesh.points[:, :2].max(axis=0) == pytest.approx([2, 2])
-    assert re.search(rf"Lipschitz bound +{g.lipschitz:.3g}\n", (saved / "elastic.txt").read_text())
+    assert re.search(rf"stretch, proved bound +{g.lipschitz:.3g}\n", (saved / "elastic.txt").read_text())
     assert meshio.read(saved / "potential.vtu").cell_data["stretch"][0].min() >= 1 - 1e-9
 
 
@@ -177,7 +177,7 @@ def test_an_error_names_its_cause_and_changes_nothing(tmp_path, line, status, me
 
 
 def test_an_unforeseen_error_has_no_traceback_unless_asked(monkeypatch):
-    monkeypatch.setattr("fem_flow.io.read.shapes.read_domain", lambda *_: 1 / 0)
+    monkeypatch.setattr("fem_flow.cli.inputs.read_domain", lambda *_, **__: 1 / 0)
     assert "--debug" in fem_flow("walk", "ell.wkt", status=1).stderr
     with pytest.raises(ZeroDivisionError):
         fem_flow("--debug", "walk", "ell.wkt")

@@ -69,3 +69,9 @@ def test_a_mask_is_a_shape_either_way():
     for options, area in ([], 200), (["--invert"], 600):
         fem_flow("map", "a.png", "--method", "source", "--cells", 30, "-o", "m.npz", *options)
         assert ff.load_map("m.npz").domain.volume == pytest.approx(area)
+
+
+def test_a_command_says_when_a_maps_metre_is_not_the_grounds():
+    geopandas.GeoSeries([shapely.box(10, 60, 10.001, 60.001)], crs=4326).to_crs(3857).to_file("web.gpkg")
+    assert "area is 0.25 of" in fem_flow("sample", "web.gpkg", "-n", 1).stderr
+    assert "area" not in fem_flow("sample", "plot.gpkg", "-n", 1).stderr

@@ -44,6 +44,11 @@ CURVED = {
         "s[] = BooleanDifference{Surface{1}; Delete;}{Surface{2:121}; Delete;}; Extrude{0, 1, 2}{Surface{s[]};}",
         240 * (9 - np.pi),
     ),
+    "a thin collar on a block": (
+        CAD + "Cylinder(1) = {0, 0, 0, 0, 0, 9, 5}; Cylinder(2) = {0, 0, 8, 0, 0, 2, 4.999};"
+        "Rotate{{0, 0, 1}, {0, 0, 0}, 0.3}{Volume{2};} BooleanDifference{Volume{1}; Delete;}{Volume{2}; Delete;}",
+        (225 - 4.999**2) * np.pi,
+    ),
     "a wire": (CAD + "Cylinder(1) = {0, 0, 0, 300, 400, 0, 0.5};", 125 * np.pi),
     "scattered pins": (CAD + "Cylinder(1) = {0, 0, 0, 0, 0, 1, 1}; Cylinder(2) = {2000, 0, 0, 0, 0, 1, 1};", 2 * np.pi),
     "a foil": (

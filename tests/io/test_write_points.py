@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
 from fem_flow.core.errors import InputError
-from fem_flow.io.write.blocks import ROWS
+from fem_flow.io.write.blocks import ROWS, Axes
 from fem_flow.io.write.points import csv_row, write_blocks, write_points
 
 NAME = '=HYPERLINK("x"), <b>&\n%s Åland'
@@ -42,7 +42,7 @@ def test_every_bit_comes_back(tmp_path_factory, suffix, points):
 def test_blocks_keep_their_order_and_tags(tmp_path, suffix):
     points, file = np.random.default_rng(0).normal(size=(2, ROWS + 7)).T, tmp_path / f"points{suffix}"
     blocks = [(points[:5], {"feature": 3, "name": NAME}), (points[5:], {"feature": 8, "name": "plain"})]
-    write_blocks(file, blocks, ["x", "y"])
+    write_blocks(file, blocks, Axes(["x", "y"]))
     numbers = [3] * 5 + [8] * (ROWS + 2)
     if suffix == ".csv":
         with file.open(encoding="utf-8", newline="") as stream:

@@ -1,7 +1,7 @@
 """Points to a file in the format of its suffix, with every digit, one block at a time."""
 
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import BinaryIO
 
@@ -35,9 +35,8 @@ def write_points(file: PathLike, points: ArrayLike, geographic: bool = False, cr
     write_blocks(file, [(as_points(array, array.shape[-1]), {})], axes)
 
 
-def write_blocks(file: PathLike, blocks: Iterable[Block], axes: Axes | Sequence[str]) -> None:
+def write_blocks(file: PathLike, blocks: Iterable[Block], axes: Axes) -> None:
     """Likewise for points that need not fit in memory. NPY and VTU keep only the tags that are numbers."""
-    axes = axes if isinstance(axes, Axes) else Axes(axes)
     writer = point_writer(file, len(axes.names))
     with atomic_path(file) as draft:
         writer(draft, blocks, axes)
