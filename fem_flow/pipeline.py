@@ -245,5 +245,5 @@ def map_names(parts: int) -> list[str]:
 
 def file_names(domain: Domain) -> list[str]:
     """What `Result.write` writes, but for the later frames of the flow."""
-    fixed = ["flow.pvd", "flow/0000.vtu", "view.py", "samples.csv", "samples.vtu", "report.json"]
+    fixed = ["flow.pvd", "tracers.pvd", "flow/0000.vtu", "view.py", "samples.csv", "samples.vtu", "report.json"]
     return [*fixed, "overview.png", "mixing.png", *map_names(len(domain.parts))]

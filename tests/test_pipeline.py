@@ -32,8 +32,8 @@ def folder(result, tmp_path_factory):
     return folder
 
 
-def frames(folder, name="domain"):
-    entries = ElementTree.parse(folder / "flow.pvd").iterfind(f".//DataSet[@name='{name}']")
+def frames(folder, name="flow"):
+    entries = ElementTree.parse(folder / f"{name}.pvd").iter("DataSet")
     return {float(entry.get("timestep")): meshio.read(folder / entry.get("file")) for entry in entries}
 
 

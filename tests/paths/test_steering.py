@@ -43,7 +43,7 @@ def test_steering_brings_the_flow_near_the_best_map():
 
 
 def test_an_ellipse_is_reached_by_nearly_its_own_linear_map():
-    assert stretch(ff.potential_map(ff.Domain(circle(128) * [2, 0.5]), 500)) == pytest.approx(2, rel=0.05)
+    assert stretch(ff.potential_map(ff.Domain(circle(128) * [2, 0.5]), 500), 0.5) == pytest.approx(2, rel=0.05)
 
 
 def test_the_flow_has_no_circulation():

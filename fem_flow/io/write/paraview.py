@@ -25,7 +25,7 @@ from fem_flow.maps.flows.field import FieldMap
 from fem_flow.maps.flows.fields import Fields, ShownField, ShownMap, ShownPotentialFlow
 from fem_flow.maps.flows.potential import PotentialMap
 
-FLOW_FILES = ("flow.pvd", "flow/0000.vtu", "view.py")
+FLOW_FILES = ("flow.pvd", "tracers.pvd", "flow/0000.vtu", "view.py")
 TRACERS = 1_500
 MOST_CELLS = 400_000  # in all frames together, which is about 40 MB. Beyond it, steps are skipped.
 LEAST_FRAMES = 9
@@ -35,7 +35,7 @@ NUDGE = 1e-6  # of the differences that take a velocity through a projection
 
 
 def write_flow(folder: PathLike, g: Map | Sequence[Map]) -> None:
-    """Write a flow as flow.pvd with its frames, and view.py, a script that opens them in ParaView.
+    """Write a flow as flow.pvd, with its tracers and cuts as series of their own, and view.py, which opens them.
 
     Args:
         folder: Where to write all the files, or none. Earlier results there are replaced, and nothing else is touched.
@@ -61,26 +61,27 @@ def write_flow_into(folder: Path, maps: Mapping[int, Map]) -> None:
         number: _cut_sides(g.inner_mesh) for number, g in maps.items() if isinstance(g, ChainMap) and len(g.legs) == 1
     }
     (folder / "flow").mkdir()
-    entries, times = [], _frame_times(list(parts.values()))
+    entries, times = dict[str, list[str]](), _frame_times(list(parts.values()))
     for step, time in enumerate(times):
         report("Writing the flow", step, len(times))
-        series: dict[str, list[Piece]] = {"domain": [], "tracers": [], "cuts": []}
+        series: dict[str, list[Piece]] = {"flow": [], "tracers": [], "cuts": []}
         for number, part in parts.items():
             fields = part.at(time)
             mesh, (at_vertices, in_cells) = fields.mesh, _for_user(part.frame, fields)
             in_cells["part"] = np.full(len(mesh.cells), number, np.int32)
-            series["domain"].append(piece_of(part.frame, mesh.points, mesh.cells, at_vertices, in_cells))
+            series["flow"].append(piece_of(part.frame, mesh.points, mesh.cells, at_vertices, in_cells))
             if number in tracers and isinstance(part, ShownPotentialFlow):
                 series["tracers"].append(_tracer_piece(part.map, time, tracers[number], at_vertices, in_cells))
             if len(sides := cuts.get(number, ())):
                 used, faces = np.unique(mesh.topology.faces[sides], return_inverse=True)
                 series["cuts"].append(piece_of(part.frame, mesh.points[used], faces, {}, {}))
-        for place, (name, pieces) in enumerate(series.items()):
+        for name, pieces in series.items():
             if pieces:
-                write_pieces(folder / (file := f"flow/{'' if place == 0 else f'{name}_'}{step:04}.vtu"), pieces)
-                entries.append(f'<DataSet timestep="{time!r}" part="{place}" name="{name}" file="{file}"/>\n')
-    collection = f"<Collection>\n{''.join(entries)}</Collection>"
-    (folder / "flow.pvd").write_text(f'<VTKFile type="Collection" version="0.1">\n{collection}\n</VTKFile>\n', "utf-8")
+                write_pieces(folder / (file := f"flow/{'' if name == 'flow' else f'{name}_'}{step:04}.vtu"), pieces)
+                entries.setdefault(name, []).append(f'<DataSet timestep="{time!r}" file="{file}"/>\n')
+    for name, lines in entries.items():
+        text = f'<VTKFile type="Collection" version="0.1">\n<Collection>\n{"".join(lines)}</Collection>\n</VTKFile>\n'
+        (folder / f"{name}.pvd").write_text(text, encoding="utf-8")
     with as_file(files(__package__) / "paraview_view.py.txt") as script:
         shutil.copyfile(script, folder / "view.py")
     tiles = np.kron([[255, 150], [150, 255]], np.ones((TILE_PIXELS, TILE_PIXELS))).astype(np.uint8)
@@ -148,7 +149,7 @@ def _lattice(g: ChainMap, count: int) -> tuple[Ints, Floats]:
 
 
 def _tracer_piece(g: PotentialMap, time: float, start: tuple[Ints, Floats], at_vertices: Data, in_cells: Data) -> Piece:
-    """Tracers carry the fields of the mesh where they are, so that they do not show as specks on it."""
+    """Tracers carry the fields of the mesh where they are."""
     cells, weights, now = start[0].copy(), start[1].copy(), g.stopped(time)
     origins = interpolate(g.inner_reference_mesh, cells, weights)
     points = through_legs(now.legs, cells, weights)[0]
