@@ -1,6 +1,8 @@
 """Domains from closed surfaces and from meshes, and tetrahedral meshes of them."""
 
 import meshio
+import re
+
 import numpy as np
 import pytest
 import skfem
@@ -74,6 +76,54 @@ def test_the_solid_that_a_surface_bounds(surface, volume, parts, cavities, genus
         assert domain.contains(domain.inner_frame.to_user(mesh.centres)).all()
 
 
+def inside_out(surface):
+    return trimesh.Trimesh(surface.vertices, surface.faces[:, ::-1], process=False)
+
+
+def dented(width, depth):
+    """A unit cube with a spike, on a base of this width, driven so deep into one of its faces."""
+    vertices, (face, *others) = cube().vertices, cube().faces
+    middle = vertices[face].mean(axis=0)
+    added = [*(middle + width * (vertices[face] - middle)), middle - depth * cube().face_normals[0]]
+    for k, j in ((0, 1), (1, 2), (2, 0)):
+        others += [(face[k], face[j], 8 + j), (face[k], 8 + j, 8 + k), (8 + k, 8 + j, 11)]
+    return trimesh.Trimesh(np.vstack([vertices, added]), others, process=False)
+
+
+def with_seam():
+    vertices, faces = cube().vertices, cube().faces.copy()
+    faces[0, 0], corner = 8, vertices[faces[0, 0]]
+    return np.vstack([vertices, corner + 2e-5]), faces
+
+
+def with_holes():
+    fine = cube().subdivide().subdivide().subdivide()
+    return fine.vertices, np.delete(fine.faces, [0, 1, 2, 3, 300], axis=0)
+
+
+SCRAP = trimesh.Trimesh([(2, 0, 0), (2.1, 0, 0), (2, 0.1, 0)], [(0, 1, 2)])
+
+
+@pytest.mark.parametrize(
+    ("surface", "volume", "words"),
+    [
+        (joined(cube(), cube(0.3, [1.4, 1.5, 1.6])), 1 + 1.1 * 1.2 * 1.3 - 0.7**3, "2 bodies .* united"),
+        (joined(cube(), cube([0.5, 0, 0], [1.5, 1, 1])), 1.5, "overlap by 3.3e-01"),
+        (joined(cube(), cube(0.8, 2), cube(0.2, 0.4)), 1 + 1.2**3 - 2 * 0.2**3, "2 bodies"),
+        (with_seam(), 1, "1 vertices .* seams"),
+        (with_holes(), 1, "2 holes"),
+        (joined(cube(), SCRAP), 1, "1 stray scraps"),
+        (dented(0.02, 1.05), 1 - 0.02**2 / 6, "1 vertices .* slight crossings"),
+    ],
+)
+def test_a_flawed_surface_gives_the_solid_that_it_plainly_encloses(surface, volume, words):
+    domain = ff.Domain(surface)
+    assert domain.volume == pytest.approx(volume, rel=2e-5)
+    (repair,) = domain.repairs
+    assert re.search(words, repair)
+    assert domain.inner_simplices.volume == pytest.approx(1)
+
+
 def test_a_cavity_is_outside():
     domain = ff.Domain(SOLIDS["body in a cavity"][0])
     assert domain.contains(np.outer([-1, 0, 0.5, 1.5, 2.5], [1, 1, 1])).tolist() == [False, True, True, False, True]
@@ -83,8 +133,8 @@ def test_a_cavity_is_outside():
     ("surface", "words"),
     [
         ((cube().vertices, cube().faces[1:]), r"open: 3 edges .* from \(0, "),
-        (joined(cube(), cube(0.3, [1.4, 1.5, 1.6])), r"intersects itself at \(.*1"),
-        (joined(cube(), cube([0.5, 0, 0], [1.5, 1, 1])), "intersects itself at"),
+        (dented(0.5, 3), r"intersects itself at \(.*no clear inside"),
+        (joined(cube(), inside_out(cube(0.3, [1.4, 1.5, 1.6]))), "intersects itself at"),
         ((cube().vertices, cube().faces + 1), "from 0 to 7"),
         ((cube().vertices * [1, 1, np.nan], cube().faces), "NaN"),
         ((cube().vertices, cube().edges), "points or lines"),

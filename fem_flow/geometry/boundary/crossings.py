@@ -1,5 +1,7 @@
 """Where a boundary crosses itself: a tree of boxes finds the facets that are close, and each pair is tested."""
 
+from collections.abc import Iterator
+
 import numpy as np
 from scipy.spatial import KDTree
 
@@ -12,6 +14,16 @@ FACETS_PER_CALL = 20_000  # Ctrl-C is heard between calls
 
 def first_crossing(vertices: Floats, facets: Ints) -> Floats | None:
     """A point where an edge meets a facet with which it shares no vertex, or None."""
+    return next((points[0] for points, _ in _batches(vertices, facets) if len(points)), None)
+
+
+def crossings(vertices: Floats, facets: Ints) -> tuple[Floats, Ints]:
+    """For each facet with such an edge, one such point, and the numbers of that facet and of the one that is met."""
+    points, pairs = zip(*_batches(vertices, facets), strict=True)
+    return np.concatenate(points), np.concatenate(pairs)
+
+
+def _batches(vertices: Floats, facets: Ints) -> Iterator[tuple[Floats, Ints]]:
     vertices = np.array(vertices, dtype=np.float64)
     # A k-d tree's order puts near facets side by side, so that halving the list again and again gives tight boxes.
     order = KDTree(vertices[facets].mean(axis=1), leafsize=1, compact_nodes=False).indices
@@ -28,10 +40,10 @@ def first_crossing(vertices: Floats, facets: Ints) -> Floats | None:
     held = np.zeros((len(lower), dim), np.int64)
     held[slots] = facets
     for start in range(0, len(facets), FACETS_PER_CALL):
-        point = np.array(_search(axes(dim), vertices, held, lower, upper, slots[start : start + FACETS_PER_CALL]))
-        if not np.isnan(point[0]):
-            return point[:dim]
-    return None
+        batch = slice(start, start + FACETS_PER_CALL)
+        points, met = _search(axes(dim), vertices, held, lower, upper, slots[batch])
+        found = met >= 0
+        yield points[found, :dim], np.column_stack([order[batch][found], order[np.searchsorted(slots, met[found])]])
 
 
 @inline
@@ -56,11 +68,15 @@ def _meeting(axes: Axes, vertices: Floats, tail: int, head: int, facet: Ints) ->
 
 
 @kernel
-def _search(axes: Axes, vertices: Floats, facets: Ints, lower: Floats, upper: Floats, leaves: Ints) -> Vector:
+def _search(
+    axes: Axes, vertices: Floats, facets: Ints, lower: Floats, upper: Floats, leaves: Ints
+) -> tuple[Floats, Ints]:
+    """For each of these leaves, a point where its facet meets another, and the other's leaf or else -1."""
     dim, stack = len(axes), np.empty(128, np.int64)
-    for leaf in leaves:
+    points, met = np.empty((len(leaves), 3)), np.full(len(leaves), -1)
+    for row, leaf in enumerate(leaves):
         stack[0], depth = 1, 1
-        while depth:
+        while depth and met[row] < 0:
             depth -= 1
             node, near = stack[depth], True
             for a in range(dim):
@@ -72,5 +88,6 @@ def _search(axes: Axes, vertices: Floats, facets: Ints, lower: Floats, upper: Fl
                 for k in range(3 if dim == 3 else 1):
                     point = _meeting(axes, vertices, facets[leaf, k], facets[leaf, (k + 1) % dim], facets[node])
                     if not np.isnan(point[0]):
-                        return point
-    return np.nan, np.nan, np.nan
+                        points[row, 0], points[row, 1], points[row, 2] = point
+                        met[row] = node
+    return points, met

@@ -11,6 +11,7 @@ from fem_flow.core.graphs import components
 from fem_flow.geometry.boundary import rings
 from fem_flow.geometry.boundary.boundary import Boundary, compacted, copies, representatives, shell_volumes
 from fem_flow.geometry.boundary.crossings import first_crossing
+from fem_flow.geometry.boundary.mend_surfaces import closed, drawn_apart, united, welded
 from fem_flow.geometry.boundary.repair_polygons import Place
 from fem_flow.geometry.boundary.surfaces import (
     edge_numbers,
@@ -38,13 +39,22 @@ def solid_boundary(vertices: Floats, faces: Ints, place: Place) -> tuple[Boundar
         raise ShapeError(NO_VOLUME)
     count, faces = len(faces), _stitched(vertices, faces, FLAT * extent)
     repairs = [f"{len(faces) - count} faces were split to close cracks."] if len(faces) > count else []
+    for mend in (welded, closed):
+        vertices, faces, notes = mend(vertices, faces)
+        if notes and not len(faces := _distinct(faces)):
+            raise ShapeError(NO_VOLUME)
+        repairs += notes
     _require_closed(vertices, faces, place)
-    faces = wound_alike(faces, twin_pairs(faces))
-    vertices, faces = compacted(vertices, _unfolded(vertices, _without_flat_faces(vertices, faces, FLAT * extent)))
-    if (point := first_crossing(vertices, faces)) is not None:
-        raise ShapeError(
-            f"The surface intersects itself at {place(point)}. Repair it there, or unite the bodies that meet."
-        )
+    vertices, faces = _tidied(vertices, faces, FLAT * extent)
+    if first_crossing(vertices, faces) is not None:
+        vertices, faces, parted = drawn_apart(vertices, faces)
+        vertices, faces, joined = united(vertices, faces)
+        vertices, faces = _tidied(vertices, _distinct(representatives(vertices, WELD * extent)[faces]), FLAT * extent)
+        repairs += parted + joined
+        if (point := first_crossing(vertices, faces)) is not None:
+            raise ShapeError(
+                f"The surface intersects itself at {place(point)}, and has no clear inside. Repair it there."
+            )
     faces = outward(vertices, faces)
     _require_two_sided(vertices, faces, place)
     boundary = sorted_boundary(vertices, faces)
@@ -56,6 +66,11 @@ def solid_boundary(vertices: Floats, faces: Ints, place: Place) -> tuple[Boundar
         repairs.append(f"{empty.sum()} two-sided sheets enclose no volume, and were left out.")
         boundary = sorted_boundary(*compacted(vertices, faces[~empty[shells]]))
     return boundary, repairs
+
+
+def _tidied(vertices: Floats, faces: Ints, tolerance: float) -> tuple[Floats, Ints]:
+    faces = wound_alike(faces, twin_pairs(faces))
+    return compacted(vertices, _unfolded(vertices, _without_flat_faces(vertices, faces, tolerance)))
 
 
 def _distinct(faces: Ints) -> Ints:
