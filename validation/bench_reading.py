@@ -62,9 +62,9 @@ def timed(small, large):
 if __name__ == "__main__":
     study = Study(__file__, __doc__)
     with tempfile.TemporaryDirectory() as folder, chdir(folder):
-        rows = [timed(perforated_plate(1), perforated_plate(32))]
-        rows += [timed(ball(suffix, 1), ball(suffix, 6)) for suffix in (".stl", ".obj", ".ply")]
-        rows.append(timed(ring(10), ring(500_000)))
+        rows = [timed(perforated_plate(1), perforated_plate(4 if study.quick else 32))]
+        rows += [timed(ball(suffix, 1), ball(suffix, 2 if study.quick else 6)) for suffix in (".stl", ".obj", ".ply")]
+        rows.append(timed(ring(10), ring(1000 if study.quick else 500_000)))
     study.table("Elapsed time from the file to a checked domain. The error is against the closed form.", rows)
     study.claim(rows[0]["seconds"] < MOST_SECONDS, f"A STEP solid of 1,000 faces is read in under {MOST_SECONDS} s")
     study.claim(all(row["volume error"] < 1e-3 for row in rows), "Each volume is within 0.1%")
