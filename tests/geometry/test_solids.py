@@ -15,6 +15,7 @@ import fem_flow as ff
 from fem_flow.core.errors import ShapeError
 from fem_flow.geometry.boundary.crossings import first_crossing
 from fem_flow.geometry.meshing.generate import mesh_boundary
+from fem_flow.geometry.meshing.solid import suits_gmsh
 
 
 def cube(lower=0.0, upper=1.0):
@@ -228,3 +229,13 @@ def test_voxels_that_touch_along_edges_in_every_way(seed):
 def test_a_knife_edge_is_meshed():
     blade = trimesh.convex.convex_hull([[x, y, z] for x, y in [(0, 0), (1, 0), (1, 1e-3)] for z in (0, 1)])
     assert ff.Domain(blade).inner_mesh(300).volume == pytest.approx(1)
+
+
+def test_a_surface_of_many_needles_is_filled_by_tetgen():
+    rod = creation.cylinder(0.5, 2, sections=400)
+    vertices, faces = joined(rod, inside_out(cube(-0.1, 0.1)))
+    assert not suits_gmsh(vertices, faces)
+    assert suits_gmsh(TORUS.vertices, TORUS.faces)
+    mesh = mesh_boundary(vertices, faces, 0.3, keep=True)
+    assert mesh.volume == pytest.approx(rod.volume - 0.2**3, rel=1e-12)
+    assert len(mesh.topology.boundary) == len(faces)

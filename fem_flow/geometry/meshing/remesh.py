@@ -21,7 +21,7 @@ def well_shaped(boundary: Boundary, size: float) -> Boundary:
     """The same surface in triangles with edges up to about `size`. One that is good already is not touched."""
     vertices, faces = boundary.vertices, boundary.facets
     areas, lengths = facet_sizes(vertices, faces), facet_sizes(vertices, half_edges(faces)).reshape(-1, 3)
-    poor = areas[4 * np.sqrt(3) * areas < POOR_QUALITY * (lengths**2).sum(axis=1)].sum() > POOR_SHARE * areas.sum()
+    poor = areas[triangle_quality(vertices, faces) < POOR_QUALITY].sum() > POOR_SHARE * areas.sum()
     if not poor and lengths.max() <= TOO_LONG * size:
         return boundary
     finest = min(size, np.sqrt(areas.sum() / (np.sqrt(3) / 4 * (FACE_BUDGET + len(faces))))) if poor else size
@@ -31,6 +31,12 @@ def well_shaped(boundary: Boundary, size: float) -> Boundary:
     order = np.argsort(shells, kind="stable")
     cut = Boundary(*compacted(points, triangles[order]), shells[order], boundary.owners)
     return _with_volume(cut, boundary.part_volumes.sum())
+
+
+def triangle_quality(vertices: Floats, faces: Ints) -> Floats:
+    """1 for an equilateral triangle, and 0 for a flat one."""
+    squares = facet_sizes(vertices, half_edges(faces)).reshape(-1, 3) ** 2
+    return 4 * np.sqrt(3) * facet_sizes(vertices, faces) / squares.sum(axis=1)
 
 
 def _remeshed(vertices: Floats, faces: Ints, patches: Ints, finest: float, size: float) -> tuple[Floats, Ints, Ints]:
