@@ -102,7 +102,9 @@ def scale(study: Study, run: Callable[..., tuple[float, float]]) -> None:
 
 if __name__ == "__main__":
     report = Study(__file__, __doc__, shape="horseshoe.geo")
-    with multiprocessing.get_context("spawn").Pool(1, maxtasksperchild=1) as pool:
+    if report.quick:
+        N, SIZES = 1_000, [2_000, 8_000]
+    with multiprocessing.get_context("spawn").Pool(1, maxtasksperchild=None if report.quick else 1) as pool:
         scale(report, lambda *case: pool.apply(timed, case))
     compare(report)
     report.finish()

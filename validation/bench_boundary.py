@@ -15,8 +15,6 @@ from support.study import MESHES, Study, cpu_seconds
 
 import fem_flow as ff
 
-UNIFORM_SIZES, BLUE_SIZES = [10_000, 1_000_000], [2_000, 20_000]
-
 
 def least_spacing(points: np.ndarray, area: float) -> float:
     return cKDTree(points).query(points, 2)[0][:, 1].min() / np.sqrt(2 * area / (np.sqrt(3) * len(points)))
@@ -30,6 +28,7 @@ def poisson_disk(surface: trimesh.Trimesh, n: int) -> np.ndarray:
 
 os.environ["FEM_FLOW_THREADS"] = "1"
 study = Study(__file__, __doc__, shape="bent_tube.geo")
+UNIFORM_SIZES, BLUE_SIZES = ([10_000], [500]) if study.quick else ([10_000, 1_000_000], [2_000, 20_000])
 solids = {file.name: ff.read_domain(file) for file in (study.shape, MESHES / "notched_block.geo")}
 solids["torus"] = ff.Domain(trimesh.creation.torus(1, 0.35, major_sections=400, minor_sections=125))
 uniform, blue = [], []

@@ -17,8 +17,6 @@ from support.triangle_sampler import through_triangles
 
 import fem_flow as ff
 
-MANY, PEER_COUNT, COAST_VERTICES = 2**20, 100_000, 500_000
-
 
 def coast(vertices: int) -> shapely.Polygon:
     """A star-shaped outline that is rough at every scale."""
@@ -30,6 +28,8 @@ def coast(vertices: int) -> shapely.Polygon:
 
 os.environ["FEM_FLOW_THREADS"] = "1"
 study = Study(__file__, __doc__, shape="horseshoe.geo")
+MANY, PEER_COUNT, COAST_VERTICES = (2**16, 2_000, 20_000) if study.quick else (2**20, 100_000, 500_000)
+STREAMED = (10**6, 3 * 10**6 if study.quick else 10**8)
 plane, solid = ff.read_domain(study.shape), ff.read_domain(MESHES / "bent_tube.geo")
 for example in (ff.read_domain(MESHES / "ell.geo"), ff.read_domain(MESHES / "notched_block.geo")):
     for method in ("uniform", "sobol"):
@@ -101,11 +101,14 @@ study.table(
 study.claim(seconds["uniform"] <= 2, f"Uniform points in that outline take 2 s at most ({seconds['uniform']:.2f})")
 
 peaks = {}
-for n in (10**6, 10**8):
+for n in STREAMED:
     tracemalloc.start()
     streamed = sum(map(len, ff.sample_chunks(plane, n)))
     peaks[streamed] = tracemalloc.get_traced_memory()[1] / 1e6
     tracemalloc.stop()
 study.table("Peak memory of `sample_chunks`, by tracemalloc.", [{"points": n, "MB": peak} for n, peak in peaks.items()])
-study.claim(peaks[10**8] <= 1.1 * peaks[10**6], "100 million streamed points need no more memory than one million")
+study.claim(
+    peaks[STREAMED[1]] <= 1.1 * peaks[STREAMED[0]],
+    f"{STREAMED[1]:,} streamed points need no more memory than one million",
+)
 study.finish()

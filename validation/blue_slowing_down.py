@@ -14,7 +14,8 @@ from support.study import Study, rate
 
 from fem_flow import energy, langevin_step, refine
 
-COARSEST, SIZES, SEEDS = 32, [128, 512, 2048, 8192], 2
+study = Study(__file__, __doc__)
+COARSEST, SIZES, SEEDS = (32, [128, 512, 2048], 2) if study.quick else (32, [128, 512, 2048, 8192], 2)
 TEMPERATURE, STEP = 5e-4, 0.4
 WEAK, CALM = 0.01, 0.004  # the power of a mode, and the energy for each point
 CHECKED_EVERY = 0.04  # as a share of the sweeps so far
@@ -39,7 +40,6 @@ def multiscale(n: int, rng: np.random.Generator) -> tuple[int, float]:
     return sweeps, work / n
 
 
-study = Study(__file__, __doc__)
 rng = np.random.default_rng(0)
 single = np.mean([[settled(rng.random((n, 2)), n, rng)[1] for n in SIZES] for _ in range(SEEDS)], axis=0)
 levels, work = np.mean([[multiscale(n, rng) for n in SIZES] for _ in range(SEEDS)], axis=0).T

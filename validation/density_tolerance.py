@@ -13,7 +13,8 @@ import fem_flow as ff
 
 study = Study(__file__, __doc__, shape="horseshoe.geo")
 domain = ff.read_domain(study.shape).parts[0]
-x, many = ff.sample(domain, 100_000, rng=0), ff.sample(domain, 4_000_000, rng=1)
+# The mean must be far more exact than the distances, which independent points would not make it.
+x, many = ff.sample(domain, 100_000, rng=0), ff.sample(domain, 2**20, "sobol", rng=1)
 centre = domain.inner_frame.to_inner(x[:1])
 
 

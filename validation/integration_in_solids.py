@@ -64,6 +64,8 @@ study = Study(__file__, __doc__)
 solids = {name: ff.read_domain(MESHES / name) for name in ("bent_tube.geo", "dumbbell_3d.geo")}
 solids["torus"] = ff.Domain(trimesh.creation.torus(1, 0.35))
 solids["washer"] = ff.Domain(trimesh.creation.annulus(0.6, 1, 0.08, sections=48))
+if study.quick:
+    del solids["dumbbell_3d.geo"], solids["washer"]
 rows, errors = [], {}
 for name, solid in solids.items():
     row = {"solid": name, "`sample` takes": ff.sample_route(solid, "sobol").split(" from ")[0].split(" of ")[0]}

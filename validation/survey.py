@@ -21,9 +21,10 @@ from support.survey_designs import Grts, bas
 
 import fem_flow as ff
 
-SIZES, REPEATS, FIELDS, WAVES = [30, 60, 120, 300], 24, 8, 6
-REGIONS_OF_A_KIND, SEED = 3, 2027
-EDGE_SITES, EDGE_REPEATS, BANDS = 60, 150, [0, 0.05, 0.2, 0.5, 1]
+study = Study(__file__, __doc__)
+SIZES, FIELDS, WAVES, SEED = [30, 60, 120, 300], 8, 6, 2027
+REGIONS_OF_A_KIND, REPEATS, EDGE_REPEATS, BLUE_REPEATS = (1, 10, 30, 1) if study.quick else (3, 24, 150, 5)
+EDGE_SITES, BANDS = 60, [0, 0.05, 0.2, 0.5, 1]
 OURS, PEERS = "Halton through the map", ["BAS", "GRTS", "random"]
 
 
@@ -100,7 +101,6 @@ def edge_shares(polygon: shapely.Geometry, method: str, repeats: int, rng: np.ra
     return np.array([np.bincount(band, minlength=len(areas)) for band in bands]) / EDGE_SITES / areas
 
 
-study = Study(__file__, __doc__)
 rng = np.random.default_rng(SEED)
 kinds = {"rounded": blob, "elongated": elongated, "with holes": holed, "winding": winding, "islands": islands}
 regions = {
@@ -142,7 +142,7 @@ study.table(
 firsts = [polygons[0] for polygons in regions.values()]
 shares = {
     name: np.concatenate([edge_shares(polygon, method, repeats, rng) for polygon in firsts])
-    for name, method, repeats in ((OURS, "halton", EDGE_REPEATS), ("blue noise", "blue-noise", 5))
+    for name, method, repeats in ((OURS, "halton", EDGE_REPEATS), ("blue noise", "blue-noise", BLUE_REPEATS))
 }
 inclusion = {name: drawn.mean(axis=0) for name, drawn in shares.items()}
 noise = shares[OURS].std(axis=0) / np.sqrt(len(shares[OURS]))
