@@ -44,6 +44,6 @@ study.table(
 )
 study.claim(all(row["measured"] <= row["tolerance"] for row in rows), "The measured distance is within the tolerance")
 study.claim(
-    all(abs(row["estimated"] / row["measured"] - 1) <= 0.15 for row in rows), "The estimate is within 15% of it"
+    all(abs(row["estimated"] / row["measured"] - 1) <= 0.08 for row in rows), "The estimate is within 8% of it"
 )
 study.finish()
