@@ -1,121 +1,136 @@
-"""Candidates for the embedding of least stretch, from the boldest to the surest."""
+"""From a fold-free embedding to a balanced one of low stretch, by raising the energy's exponent and refining.
 
-from collections.abc import Iterator
+`ATTEMPTS` lists the ways, the quicker first. Each gives None if it does not apply, or finds no balance.
+"""
+
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
 from fem_flow.core.arrays import Bools, Floats
-from fem_flow.embedding.elasticity.constraints import BoundaryConstraint, Sphere
+from fem_flow.embedding.elasticity.balance import Balance
+from fem_flow.embedding.elasticity.constraints import Sphere
 from fem_flow.embedding.elasticity.embedding import Embedding
-from fem_flow.embedding.solid.rounding import in_ball
-from fem_flow.geometry.mesh.mesh import Mesh
-from fem_flow.geometry.mesh.refine import cell_edges, edges_to_bisect, halve_edges, with_midpoints
+from fem_flow.geometry.mesh.refine import edges_to_bisect, halve_edges
 from fem_flow.geometry.mesh.topology import Topology
 
-LONGEST_EDGE = {2: 0.03, 3: 0.2}  # in the reference, of a cell that is much stretched
-MOST_REFINED = 0.04  # of the cells, in one round
-MOST_DIVIDED = 5_000  # cells in one round, before a solid is rounded again
-MOST_TO_REFINE = 50_000  # cells, which a fallback's refinement multiplies by about four
+
+class Stage(NamedTuple):
+    """So many `steps` at the exponents q = `shear` and k = `bulk`, or fewer if they converge, perhaps on a finer mesh."""
+
+    shear: float
+    bulk: float
+    steps: int
+    refines: bool = False
+
+
+# The exponent at most doubles from stage to stage, since Newton's step is short on a steep exponential. Where nothing
+# else holds the volumes, k = 2q does. The last stage balances. Solids stop lower, as their steps cost far more.
+SHARPENING = {
+    2: (Stage(4, 8, 3), Stage(6, 12, 3, refines=True), Stage(12, 24, 4, refines=True), Stage(20, 20, 2)),
+    3: (
+        Stage(2, 4, 15),
+        Stage(4, 8, 10),
+        Stage(4, 8, 4, refines=True),
+        Stage(8, 16, 10, refines=True),
+        Stage(8, 12, 3),
+    ),
+}
+# Past this stretch, a high exponent alone would shrink the lobes behind necks by more than a few steps can undo.
+MILD_STRETCH = {2: 12.0, 3: 1000.0}
+FIRM = (0.5, 2.0)  # volumes count far more than shear, so that a neck bends to make room for its lobe
+FIRM_TOLERANCE = 0.002  # one lobe among the hundreds on a coast holds little of the energy
+GENTLE = (1.0, 4.0)  # the first balance is under these
+LADDER = (Stage(2, 4, 4), Stage(4, 6, 4, refines=True), Stage(8, 10, 4, refines=True), Stage(16, 16, 4))
+FIRST_BALANCE, NEXT_BALANCE = 30, 6  # the most steps to settle; a coast with fjords takes about 15 at first
+SETBACK = 1.05  # a stage that raises the stretch by more than this ends the ladder
+STIFF = 0.25  # and so does one whose last step is cut shorter than this, since higher exponents only cut it more
+# A mesh that finds no first balance is locked: its cells are too long in the reference to bend round a winding corridor.
+DIVISIONS, LONGEST_SHARE = 2, 0.3  # so often, this share of its edges is halved, the longest first
+MOST_TO_DIVIDE = 50_000  # cells, past which another round would take minutes
+CONVERGED = 0.03  # the share of the energy that is left to remove: it is worth about 0.03/q of the stretch
+MOST_REFINED = 0.05  # of the cells, in one round
+NEAR_WORST = 1 / 1.6  # of the worst stretch: milder cells are not refined
+UNSTRAINED = 1.3  # nor are those below this stretch, where the new cells' poorer shape would cost more than it gains
 LONGEST_ARC = 0.012  # of a boundary edge on the circle: the cone map's stretch exceeds 1 by a quarter of its angle
-# Past this stretch, high exponents span more decades than Newton's method can bear. A solid's fallbacks are too weak to
-# be preferred so early.
-BOLD_BELOW = {2: 40.0, 3: 1000.0}
-NECK_ABOVE = 5.0
-HOPELESS_ABOVE = 1000.0  # the Hessian's condition grows as the fourth power of this, and more cells do not help
 
 
-def sharpened(embedding: Embedding) -> Iterator[tuple[Embedding, float, float]]:
-    """Rivals under high exponents, which nearly minimise the worst stretch.
+def sharpened_then_balanced(embedding: Embedding) -> Balance | None:
+    """Plain Newton steps are several times cheaper than balancing ones, and do nearly all the work on a mild shape."""
+    if embedding.strain.stretch.max() > MILD_STRETCH[embedding.mesh.dim]:
+        return None
+    *stages, last = SHARPENING[embedding.mesh.dim]
+    for stage in stages:
+        embedding = _refined(embedding) if stage.refines else embedding
+        embedding = embedding.improved(stage.shear, stage.bulk, stage.steps, CONVERGED)
+    balance = _through(Balance.of(embedding, last.shear, last.bulk), last)
+    return balance if balance.can_shift else None
 
-    Each comes with the q to balance it by, and the stretch above which an earlier result is worth challenging.
-    """
-    if embedding.mesh.dim == 3:
-        embedding = embedding.relaxed([(2, 4)], tolerance=0.03, most=15)
-    if embedding.strain.stretch.max() > BOLD_BELOW[embedding.mesh.dim]:
-        return
-    embedding = embedding.relaxed([(4, 8)], tolerance=0.03, most=10)
-    shear = min(4.0, 12 / np.log1p(embedding.strain.stretch.max()) - 1)
-    if embedding.mesh.dim == 3:
-        yield _refined_at_necks(embedding).relaxed([(8, 16)], tolerance=0.03, most=15), shear, 0.0
+
+def balanced_then_sharpened(embedding: Embedding) -> Balance | None:
+    """Balance under a low exponent, and keep the balance while it rises, as far as that succeeds."""
+    for _ in range(DIVISIONS + 1):
+        balance = Balance.of(embedding.relaxed([FIRM], FIRM_TOLERANCE), *GENTLE).stepped().settled(FIRST_BALANCE)
+        if balance.can_shift:
+            break
+        if len(embedding.mesh.cells) > MOST_TO_DIVIDE:
+            return None
+        embedding = _divided(balance.embedding)
     else:
-        embedding = _with_short_arcs(embedding.relaxed([(6, 18)], tolerance=0.03, most=10))
-        yield embedding.relaxed([(8, 32)], tolerance=0.03, most=6).relaxed([(13, 52)], most=7), shear, 0.0
-        if _has_neck(embedding):
-            rival = _refined_at_necks(embedding).evened([(8, 16)] * 3 + [(16, 32)] * 3)
-            yield rival, shear, 1.01 * rival.strain.stretch.max()
-    # Under the highest exponents, Newton's method can leave the milder cells in a state that no balancing mends.
-    yield embedding, shear, 1.25 * embedding.strain.stretch.max()
+        return None
+    for stage in LADDER:
+        start = Balance.of(_refined(balance.embedding), stage.shear, stage.bulk) if stage.refines else balance
+        after = _through(start, stage)
+        if (
+            not after.can_shift
+            or after.embedding.strain.stretch.max() > SETBACK * balance.embedding.strain.stretch.max()
+        ):
+            break
+        balance = after
+        if balance.length < STIFF:
+            break
+    return balance
 
 
-def softened(embedding: Embedding) -> Iterator[tuple[Embedding, float]]:
-    """Fallbacks that give up more and more stretch for better volumes, on finer and finer meshes."""
-    yield embedding.evened([(2, 8)] * 4), 1.5
-    yield embedding, 1.5  # evening out can crush the cells behind a very narrow neck
-    if embedding.mesh.dim == 3 and embedding.walls is Sphere:
-        # Long facets lock the cells beneath them, and cannot be divided on the sphere. So divide and round anew.
-        yield from (rival[:2] for rival in sharpened(in_ball(_divided_where_long(embedding))))
-        return
-    for _ in range(3):
-        embedding = embedding.evened([(1, 4)] * 6)
-        yield embedding, 1.0
-        if embedding.strain.stretch.max() > HOPELESS_ABOVE or len(embedding.mesh.cells) > MOST_TO_REFINE:
-            return
-        for _ in range(2):
-            lengths = _lengths(embedding)
-            embedding = _halved(embedding, lengths > np.quantile(lengths, 0.7 if embedding.mesh.dim == 2 else 0.9))
+ATTEMPTS = {"sharpened, then balanced": sharpened_then_balanced, "balanced, then sharpened": balanced_then_sharpened}
 
 
-def _halved(embedding: Embedding, marked: Bools) -> Embedding:
-    """Refined at these edges, or else as it was."""
-    topology = embedding.mesh.topology
-    if topology.dim == 3:  # lifting a new vertex onto the sphere could turn a thin facet over
-        marked = marked & ~_on_boundary(topology)
-    finer = embedding.refined(*halve_edges(embedding.mesh, marked))
-    return finer if marked.any() and not finer.strain.folded else embedding
+def _through(balance: Balance, stage: Stage) -> Balance:
+    balance = replace(balance, shear=stage.shear, bulk=stage.bulk)
+    for _ in range(stage.steps):
+        balance = balance.stepped()
+        if balance.length == 0 or balance.promise < CONVERGED:
+            break
+    return balance.settled(NEXT_BALANCE)
 
 
-def _divided_where_long(embedding: Embedding) -> Mesh:
-    """The domain's mesh, refined where its cells are longest in the reference."""
-    for _ in range(3):
-        mesh, lengths = embedding.mesh, _cell_lengths(embedding)
-        marked = np.argsort(-lengths)[: min(len(lengths) // 3, MOST_DIVIDED)]
-        finer, halved = halve_edges(mesh, edges_to_bisect(mesh.moved(embedding.points), marked))
-        embedding = Embedding(finer, with_midpoints(embedding.points, halved), BoundaryConstraint)
-    return embedding.mesh
+def _refined(embedding: Embedding) -> Embedding:
+    """With the most stretched cells halved across their length in the reference, and long arcs halved too."""
+    mesh, stretch = embedding.mesh, embedding.strain.stretch
+    least = max(np.quantile(stretch, 1 - MOST_REFINED), NEAR_WORST * stretch.max(), UNSTRAINED)
+    edges = edges_to_bisect(mesh.moved(embedding.points), stretch > least)
+    if embedding.constraint is Sphere and mesh.dim == 2:
+        edges |= _on_boundary(mesh.topology) & (_lengths(embedding) > LONGEST_ARC)
+    return _halved(embedding, edges)
+
+
+def _divided(embedding: Embedding) -> Embedding:
+    lengths = _lengths(embedding)
+    return _halved(embedding, lengths > np.quantile(lengths, 1 - LONGEST_SHARE))
+
+
+def _halved(embedding: Embedding, edges: Bools) -> Embedding:
+    """Moving a new vertex out to the sphere may fold a cell, or in space a facet. Then the boundary is left whole."""
+    mesh = embedding.mesh
+    inner = edges & ~_on_boundary(mesh.topology)
+    finer = (embedding.refined(*halve_edges(mesh, chosen)) for chosen in ([edges, inner] if mesh.dim == 2 else [inner]))
+    return next((option for option in finer if not option.strain.folded), embedding)
 
 
 def _lengths(embedding: Embedding) -> Floats:
-    return np.linalg.norm(np.diff(embedding.points[embedding.mesh.topology.edges], axis=1)[:, 0], axis=1)
-
-
-def _cell_lengths(embedding: Embedding) -> Floats:
-    return _lengths(embedding)[cell_edges(embedding.mesh.topology)[1]].max(axis=1)
+    return np.linalg.norm(np.subtract(*embedding.points[embedding.mesh.topology.edges.T]), axis=1)
 
 
 def _on_boundary(topology: Topology) -> Bools:
     return np.logical_and(*np.isin(topology.edges, topology.boundary_vertices).T)
-
-
-def _with_short_arcs(embedding: Embedding) -> Embedding:
-    for _ in range(3 if embedding.walls is Sphere else 0):
-        embedding = _halved(embedding, _on_boundary(embedding.mesh.topology) & (_lengths(embedding) > LONGEST_ARC))
-    return embedding
-
-
-def _has_neck(embedding: Embedding) -> bool:
-    """Whether a high stretch is confined to a small part of the shape."""
-    stretch, volumes = embedding.strain.stretch, embedding.mesh.volumes
-    return bool(stretch.max() > NECK_ABOVE and volumes[stretch > stretch.max() / 2].sum() < 0.2 * volumes.sum())
-
-
-def _refined_at_necks(embedding: Embedding) -> Embedding:
-    """A neck of the domain is a long strip of the reference, which needs many cells to bend."""
-    for _ in range(2):
-        mesh, stretch = embedding.mesh, embedding.strain.stretch
-        lengths = _cell_lengths(embedding) * (stretch > max(stretch.max() / 2, 2))
-        marked = lengths > max(LONGEST_EDGE[mesh.dim], np.quantile(lengths, 1 - MOST_REFINED))
-        finer = _halved(embedding, edges_to_bisect(mesh, marked))
-        if finer is embedding:
-            break
-        embedding = finer.relaxed([(4, 8)], tolerance=0.03, most=4)
-    return embedding

@@ -5,6 +5,7 @@ from fem_flow.core.errors import ConvergenceError
 from fem_flow.core.progress import report
 from fem_flow.embedding.elasticity.constraints import UNCONSTRAINED
 from fem_flow.embedding.elasticity.embedding import Embedding
+from fem_flow.embedding.elasticity.energy import Elasticity
 from fem_flow.embedding.elasticity.newton import Newton
 from fem_flow.geometry.mesh.motion import aligned, safe_share
 
@@ -18,7 +19,7 @@ MAX_STEPS = 1_000  # a Hilbert curve takes under 200
 
 def released(embedding: Embedding) -> list[Floats]:
     """Newton's iterates, each cut short so that no cell turns over on the straight way to it."""
-    mesh, energy = embedding.mesh, embedding.mechanics[0]
+    mesh, energy = embedding.mesh, Elasticity.of(embedding.mesh)
     newton = Newton(mesh, energy.pattern, UNCONSTRAINED)
     state, frames, strains = embedding.strain, [embedding.points], []
     for step in range(MAX_STEPS):

@@ -1,6 +1,7 @@
 """From a domain to a position of its mesh in the ball. Every map and path from the ball starts here."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from math import log
 from typing import TypeVar
@@ -18,7 +19,8 @@ from fem_flow.embedding.solid.rounding import rounded
 from fem_flow.geometry.domain.domain import Domain
 from fem_flow.geometry.mesh.mesh import Mesh
 
-COARSE_CELLS = 6_000
+COARSE_CELLS = 6_000  # enough to find the embedding of any shape whose outline does not ask for more
+MOST_EXCESS = 1.4  # of the cells that quartering gives, over those asked for
 
 Built = TypeVar("Built")
 
@@ -48,32 +50,43 @@ def from_best_start(domain: Domain, cells: int | None, build: Callable[[Start], 
     In the plane, what Newton's method cannot reach in double precision is reached by a closed form.
     """
     mesh, levels = coarse_mesh(domain, cells)
-    try:
-        start = _in_disk(mesh, levels) if domain.dim == 2 else _in_ball(mesh)
-        return build(start), start.route
-    except ConvergenceError:
-        if domain.dim == 3:
-            raise
-    start = tree_start(domain, len(mesh.cells) * 4**levels)
-    return build(start), start.route
+    *hopeful, last = PLANE_STARTS if domain.dim == 2 else SOLID_STARTS
+    for find in hopeful:
+        with suppress(ConvergenceError):
+            return build(start := find(domain, mesh, levels)), start.route
+    return build(start := last(domain, mesh, levels)), start.route
 
 
-def tree_start(domain: Domain, cells: int) -> Start:
+def _by_size(domain: Domain, mesh: Mesh, levels: int) -> Start:
+    embedding = in_disk(mesh)
+    return Start(embedding, lambda: released(embedding), levels, _with_caps("elastic embedding", embedding))
+
+
+def _by_length(domain: Domain, mesh: Mesh, levels: int) -> Start:
+    embedding = in_disk(mesh, by_length=True)
+    return Start(
+        embedding, lambda: released(embedding), levels, _with_caps("elastic embedding, second start", embedding)
+    )
+
+
+def _by_tree(domain: Domain, mesh: Mesh, levels: int) -> Start:
     """The closed form, which may have thousands of times the least stretch."""
     tree = TreeLayout(domain.inner_simplices)
-    levels = max(int(log(cells / len(tree.mesh.cells), 4)), 0)
+    levels = max(int(log(len(mesh.cells) * 4**levels / len(tree.mesh.cells), 4)), 0)
     route = "tree layout, since the elastic embedding failed"
     return Start(Embedding(tree.mesh, tree.layout.points, BoundaryConstraint), tree.frames, levels, route, exact=True)
 
 
-def _in_disk(mesh: Mesh, levels: int) -> Start:
-    embedding = in_disk(mesh)
-    return Start(embedding, lambda: released(embedding), levels, "elastic embedding")
-
-
-def _in_ball(mesh: Mesh) -> Start:
+def _in_ball(domain: Domain, mesh: Mesh, levels: int) -> Start:
     rounding = rounded(mesh)
     return Start(Embedding(rounding.mesh, rounding.frames[0], Sphere), lambda: rounding.frames, 0, rounding.route)
+
+
+PLANE_STARTS, SOLID_STARTS = (_by_size, _by_length, _by_tree), (_in_ball,)
+
+
+def _with_caps(name: str, embedding: Embedding) -> str:
+    return "; ".join([name, *embedding.caps])
 
 
 def coarse_mesh(domain: Domain, cells: int | None) -> tuple[Mesh, int]:
@@ -88,6 +101,6 @@ def coarse_mesh(domain: Domain, cells: int | None) -> tuple[Mesh, int]:
     while cells > COARSE_CELLS * 4**levels:
         levels += 1
     # A detailed outline gives more cells than were asked for, which leaves room for fewer levels.
-    while len((mesh := domain.inner_mesh(cells // 4**levels)).cells) * 4**levels > 1.4 * cells and levels:
+    while len((mesh := domain.inner_mesh(cells // 4**levels)).cells) * 4**levels > MOST_EXCESS * cells and levels:
         levels -= 1
     return mesh, levels

@@ -12,13 +12,19 @@ from fem_flow.fem.solver import Cholesky
 from fem_flow.geometry.mesh.topology import Topology
 
 
-def cell_laplacian(topology: Topology, capacities: Floats) -> sparse.csr_array:
-    return sparse.csr_array(topology.divergence * _conductances(topology, capacities) @ topology.divergence.T)
+def conductances(topology: Topology, capacities: Floats) -> Floats:
+    """Of the interior faces."""
+    return 1 / (1 / capacities).take(topology.inner_pairs.T).sum(axis=0)
+
+
+def load(topology: Topology, masses: Floats, fluxes: Floats) -> Floats:
+    """For each cell, the share of its volume that flows out. A shift needs it below 1."""
+    return np.maximum(topology.outflows(fluxes), 0).sum(axis=1) / masses
 
 
 class CellNetwork:
     def __init__(self, topology: Topology, capacities: Floats, open_faces: Bools | bool = True) -> None:
-        self._divergence, self._conductances = topology.divergence, _conductances(topology, capacities) * open_faces
+        self._divergence, self._conductances = topology.divergence, conductances(topology, capacities) * open_faces
         ground = 1e-15 * capacities  # keeps the pivots positive behind a neck that conducts less than round-off
         ground[capacities.argmax()] = capacities.max()
         self._solve = Cholesky(self._divergence * self._conductances @ self._divergence.T + sparse.diags_array(ground))
@@ -29,7 +35,3 @@ class CellNetwork:
         for _ in range(3):  # iterative refinement, on the fluxes, whose digits a large pressure would cancel
             fluxes += self._conductances * (self._divergence.T @ self._solve(losses - self._divergence @ fluxes))
         return fluxes
-
-
-def _conductances(topology: Topology, capacities: Floats) -> Floats:
-    return 1 / (1 / capacities[topology.inner_pairs]).sum(axis=1)

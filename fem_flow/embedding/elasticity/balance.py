@@ -1,63 +1,147 @@
-"""Move an embedding's vertices until the fluxes that would make its cells' volumes exact are small.
+"""Lower an embedding's energy while the fluxes that would make its cells' volumes exact stay small.
 
 The vertices are too few to give every cell its volume, and need not. An error that changes sign from cell to cell is
 removed by a small flux between neighbours. An error that a whole lobe shares must all pass through its neck, whose
-cells may be thousands of times smaller. So the step below removes the smooth part of the error and leaves the rough:
+cells may be thousands of times smaller. So each step is Newton's for
 
-    H δx + Bᵀp = 0,    B δx − L p = −(excess volumes).
+    (the elastic energy) + ½ rᵀL⁻¹r,
 
-H is the elastic stiffness, B the derivative of the volumes, and L a Laplacian on the cells. This is the Stokes problem
-with linear velocities, constant pressures and a penalty on the pressure's jumps.
+where r holds the cells' excess volumes and L is a Laplacian on the cells. The second term is the cost of the least
+fluxes that remove r. With the pressure p = L⁻¹r as a further unknown, the step solves the system in `stokes.py`.
 """
 
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
 import numpy as np
-from scipy import sparse
-from scipy.sparse.linalg import LinearOperator, cg
 
 from fem_flow.core.arrays import Floats
+from fem_flow.core.progress import report
 from fem_flow.embedding.elasticity.embedding import Embedding
-from fem_flow.embedding.elasticity.energy import Strain
-from fem_flow.fem.cell_graph import cell_laplacian
-from fem_flow.fem.solver import Cholesky
+from fem_flow.embedding.elasticity.energy import Elasticity, Strain
+from fem_flow.embedding.elasticity.stokes import Stokes
+from fem_flow.fem.cell_graph import CellNetwork, conductances, load
+from fem_flow.geometry.mesh.mesh import Mesh
+
+LEAK = (
+    0.5  # a load x costs a cell (q² + 4) x²/(2 LEAK) of its energy. With less, the mesh locks; with more, shifts shear.
+)
+ENERGY_FLOOR = 0.3  # of the mean density: under a high exponent, nothing else would keep the mild cells in shape
+MOST_LOAD = 0.9  # a shift needs every load below 1, and stretches without bound on the way there
+EASY_LOAD = 0.3  # a cell with more is spared in the next step
+MOST_GROWTH = 1.3  # of the worst stretch in one step, which a large pressure would otherwise pay for
+ROUND_OFF = 1e-6  # the rise of the Lagrangian that is put down to it, so that a step from the solution is whole
+LENGTHS = 0.5 ** np.arange(16)  # the shares of a step that are tried
 
 
-def balanced(
-    embedding: Embedding, shear: float, leak: float, allowed: Floats | None = None, care: Floats | float = 1.0
-) -> tuple[Embedding, Floats | None]:
-    """One such step, with H from the energy of exponent q = `shear`, and L of weight `leak` beside a cell's compliance.
+@dataclass(frozen=True, eq=False)
+class Balance:
+    """An embedding on its way to balance, under the exponents q = `shear` and k = `bulk`.
 
-    Also returns the rough excess that the step means to leave, or None if it had to be cut short. Given that as
-    `allowed`, the next step removes only what the linearisation missed, and so converges as Newton's method does.
-    A cell's `care` divides its part in L, so that less is left to it.
+    A cell's `care` divides its part in L, so that less flux is left to it. The last step went the share `length` of
+    its way, and promised to remove the share `promise` of the energy.
     """
-    allowed = np.zeros(len(embedding.mesh.cells)) if allowed is None else allowed
-    mesh, state = embedding.mesh, embedding.strain
-    energy, newton = embedding.mechanics
-    energy, laid = energy.stiffened(shear, 2 * shear), mesh.moved(state.points)
-    respond = newton.inverse(state.points, *energy.derivatives(state))
-    entries = laid.volumes[:, None, None] * laid.gradients
-    columns = mesh.dim * mesh.cells[:, :, None] + np.arange(mesh.dim)
-    swell = sparse.csr_array((entries.ravel(), columns.ravel(), np.arange(0, entries.size + 1, entries[0].size)))
-    compliance = laid.volumes**2 * energy.compliances(state) / care
-    leakage = cell_laplacian(mesh.topology, leak * compliance)
-    shares = mesh.volumes / mesh.volume  # only shares count, since the whole is scaled afterwards
 
-    def displacement(pressure: Floats) -> Floats:
-        return respond((swell.T @ (pressure - shares @ pressure)).reshape(-1, mesh.dim))
+    embedding: Embedding
+    stokes: Stokes
+    shear: float
+    bulk: float
+    care: Floats | float = 1.0
+    length: float = 1.0
+    promise: float = np.inf
 
-    def schur(pressure: Floats) -> Floats:
-        change = swell @ displacement(pressure).ravel()
-        return change - shares * change.sum() + leakage @ pressure
+    @classmethod
+    def of(cls, embedding: Embedding, shear: float, bulk: float) -> Balance:
+        return cls(embedding, Stokes(embedding.mechanics[1]), shear, bulk)
 
-    operator, preconditioner = (
-        LinearOperator(leakage.shape, action, dtype=float)
-        for action in (schur, Cholesky(leakage + sparse.diags_array(compliance)))
-    )
-    excess = laid.volumes - shares * laid.volume - allowed
-    pressure = cg(operator, excess, rtol=1e-3, maxiter=40, M=preconditioner)[0]
-    step = -displacement(pressure)
-    for length in 0.5 ** np.arange(16):
-        trial = Strain.of(mesh, newton.walls.retract(state.points, length * step))
-        if not trial.folded and (abs(trial.swelling) < np.maximum(abs(state.swelling), 0.2) + 0.4).all():
-            return embedding.at(trial), allowed + leakage @ pressure if length == 1 else None
-    return embedding, None
+    @cached_property
+    def fluxes(self) -> Floats:
+        """The least that make the volumes of `embedding.reference_mesh` exact."""
+        mesh = self.embedding.mesh
+        network = CellNetwork(mesh.topology, self._capacities)
+        return network.fluxes(self.embedding.reference_mesh.volumes - mesh.volumes)
+
+    @property
+    def can_shift(self) -> bool:
+        """Whether a shift can carry the fluxes."""
+        source = self.embedding.reference_mesh
+        return bool(load(source.topology, source.volumes, self.fluxes).max() < MOST_LOAD)
+
+    def settled(self, most: int) -> Balance:
+        """After as many steps as it takes for a shift to carry the fluxes, but no more than `most`."""
+        balance = self
+        for step in range(most):
+            if balance.length == 0 or balance.can_shift:
+                break
+            report("Balancing the volumes", step)
+            balance = balance.stepped()
+        return balance
+
+    def stepped(self) -> Balance:
+        mesh, state, newton = self.embedding.mesh, self.embedding.strain, self.embedding.mechanics[1]
+        energy, laid = self._energy, self._laid
+        gradient, blocks = energy.derivatives(state)
+        solve = self.stokes.solver(laid, gradient, blocks, self._capacities, self._compliances)
+        direction, pressure = solve(-gradient, _excess(mesh, laid.volumes))
+
+        # Follow a parabola, along which neither the boundary's curve nor the volumes' terms of second order are errors.
+        sag, hessian = newton.constraint.curving(state.points, direction), newton.matrix(blocks)
+        ahead, behind = (mesh.moved(state.points + sag + way).volumes for way in (direction, -direction))
+        forces = -(hessian @ sag.ravel()).reshape(sag.shape)
+        bend = sag + solve(forces, _excess(mesh, (ahead + behind) / 2 - laid.volumes))[0]
+
+        start, limit = energy.value(state), MOST_GROWTH * state.stretch.max()
+
+        def lagrangian(trial: Strain) -> float:
+            swollen = mesh.volumes * np.exp(trial.swelling) - laid.volumes
+            return float(np.expm1(energy.value(trial) - start) + pressure @ swollen)
+
+        for length in LENGTHS:
+            trial = newton.along(state, direction, bend, length)
+            if not trial.folded and trial.stretch.max() < limit and lagrangian(trial) < ROUND_OFF:
+                break
+        else:
+            return replace(self, length=0.0)
+        foreseen = conductances(mesh.topology, self._capacities) * (mesh.topology.divergence.T @ pressure)
+        if length == 1 and mesh.dim == 2:
+            # What the parabola missed can exceed the cells of a narrow neck. In the plane one more solve costs little.
+            missed = _excess(mesh, mesh.moved(trial.points).volumes) - mesh.topology.divergence @ foreseen
+            mended = newton.along(trial, solve(0 * forces, missed)[0], 0.0, 1.0)
+            trial = trial if mended.folded or mended.stretch.max() > limit else mended
+        care = self.care * np.clip(load(mesh.topology, laid.volumes, foreseen) / EASY_LOAD, 1, 1 + length) ** 2
+        promise = float(direction.ravel() @ (hessian @ direction.ravel())) / 2
+        return replace(self, embedding=self.embedding.at(trial), care=care, length=length, promise=promise)
+
+    @cached_property
+    def _laid(self) -> Mesh:
+        return self.embedding.mesh.moved(self.embedding.points)
+
+    @cached_property
+    def _energy(self) -> Elasticity:
+        energy = self.embedding.mechanics[0].stiffened(self.shear, self.bulk)
+        densities = energy.densities(self.embedding.strain)
+        floor = ENERGY_FLOOR * np.average(densities, weights=energy.weights)
+        return replace(energy, weights=energy.weights * (1 + floor / densities))
+
+    @cached_property
+    def _compliances(self) -> Floats:
+        return self._laid.volumes**2 * self._energy.compliances(self.embedding.strain)
+
+    @cached_property
+    def _capacities(self) -> Floats:
+        """The cells' parts in L. A flux adds a stretch of about its load × the geometric mean of the two aspects."""
+        sensitivities = _aspects(self.embedding.mesh) * _aspects(self._laid) / self.embedding.strain.stretch**2
+        return LEAK * self._compliances * self.bulk**2 / (self.shear**2 + 4) / (sensitivities * self.care)
+
+
+def _excess(rest: Mesh, volumes: Floats) -> Floats:
+    """Only shares of the volume count, since the whole is scaled afterwards."""
+    return volumes - rest.volumes * (volumes.sum() / rest.volume)
+
+
+def _aspects(mesh: Mesh) -> Floats:
+    """Each cell's length over its width, to within a small factor, and 1 if it is regular."""
+    spans, gradients = mesh.spans, mesh.gradients
+    return np.sqrt(np.einsum("cia,cia->c", spans, spans) * np.einsum("cia,cia->c", gradients, gradients) / 2) / mesh.dim

@@ -11,7 +11,7 @@ from fem_flow.geometry.mesh.topology import Topology
 
 @dataclass(frozen=True, eq=False)
 class BoundaryConstraint:
-    """No walls at all. `held` lists the vertices that walls hold."""
+    """No constraint at all. `held` lists the vertices that a constraint holds."""
 
     held: Ints
     slide: ClassVar[bool] = True
@@ -25,15 +25,19 @@ class BoundaryConstraint:
         return np.zeros((0, points.shape[1], points.shape[1]))
 
     def bending(self, points: Floats, gradient: Floats) -> Floats:
-        """For each held vertex, the stiffness that it gains from being pressed against a curved wall."""
+        """For each held vertex, the stiffness that it gains from being pressed against a curved boundary."""
         return np.zeros(len(self.held))
 
+    def curving(self, points: Floats, step: Floats) -> Floats:
+        """The term of second order in `retract`."""
+        return np.zeros_like(points)
+
     def reshaping(self, points: Floats) -> Floats | None:
-        """A displacement that moves the walls themselves, if they may move."""
+        """A displacement that changes the reference itself, if its shape is free."""
         return None
 
     def retract(self, points: Floats, step: Floats) -> Floats:
-        """The points after a step along the walls."""
+        """The points after a step, put back on the constraint."""
         return points + step
 
 
@@ -50,6 +54,11 @@ class Sphere(BoundaryConstraint):
 
     def bending(self, points: Floats, gradient: Floats) -> Floats:
         return np.maximum(-np.einsum("va,va->v", points[self.held], gradient[self.held]), 0) / self._radius(points) ** 2
+
+    def curving(self, points: Floats, step: Floats) -> Floats:
+        sag = np.zeros(len(points))
+        sag[self.held] = (step[self.held] ** 2).sum(axis=1) / (2 * self._radius(points) ** 2)
+        return -sag[:, None] * points
 
     def retract(self, points: Floats, step: Floats) -> Floats:
         moved = points + step

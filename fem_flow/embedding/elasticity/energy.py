@@ -25,6 +25,7 @@ from fem_flow.fem.assembly import Pattern
 from fem_flow.geometry.mesh.mesh import Mesh
 
 WEIGHT_FLOOR = 0.05  # of the mean cell: real outlines force tiny cells, which would otherwise be sacrificed
+LARGEST_EXPONENT = 600  # exp overflows at 709, and the sum over cells needs some room
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,8 +85,8 @@ class Elasticity:
     tension: EnergyTerm | None = None
 
     @classmethod
-    def of(cls, rest: Mesh) -> Elasticity:
-        return cls(rest, Pattern(rest.cells), rest.volumes + WEIGHT_FLOOR * rest.volumes.mean())
+    def of(cls, rest: Mesh, weight_floor: float = WEIGHT_FLOOR) -> Elasticity:
+        return cls(rest, Pattern(rest.cells), rest.volumes + weight_floor * rest.volumes.mean())
 
     def stiffened(self, shear: float, bulk: float) -> Elasticity:
         return replace(self, shear=shear, bulk=bulk)
@@ -111,7 +112,7 @@ class Elasticity:
         """Of `value`: the gradient (vertices, dim), and a positive Hessian as the dim × dim blocks of `pattern`."""
         dim, q, k = self.rest.dim, self.shear, self.bulk
         distortion, swelling = self._arguments(state)
-        if not abs(distortion).max() + abs(swelling).max() < 600:
+        if not abs(distortion).max() + abs(swelling).max() < LARGEST_EXPONENT:
             raise ConvergenceError("The embedding's energy overflows: some cells are flat to round-off.")
         cosh, sinh = np.cosh(distortion), np.sinh(distortion)
         shape, slope = cosh.sum(axis=0), q * (sinh - sinh.mean(axis=0))

@@ -68,6 +68,24 @@ def principal(axes: Axes, points: Floats, cells: Ints, gradients: Floats) -> tup
 
 
 @kernel
+def project(axes: Axes, blocks: Floats, slots: Ints, rows: Ints, columns: Ints, projections: Floats) -> None:
+    """Multiply these blocks by the projections of their row's vertex on the left, and their column's on the right."""
+    dim = len(axes)
+    half = np.empty((dim, dim))
+    for k in range(len(slots)):
+        for a in range(dim):
+            for b in range(dim):
+                half[a, b] = 0.0
+                for m in range(dim):
+                    half[a, b] += projections[rows[k], a, m] * blocks[slots[k], m, b]
+        for a in range(dim):
+            for b in range(dim):
+                blocks[slots[k], a, b] = 0.0
+                for m in range(dim):
+                    blocks[slots[k], a, b] += half[a, m] * projections[columns[k], m, b]
+
+
+@kernel
 def assemble(
     axes: Axes,
     cells: Ints,

@@ -1,11 +1,8 @@
 """Embeddings of a planar mesh in the disk and in a rectangle. Both start from Tutte's, and so never have a fold."""
 
-from contextlib import suppress
-
 import numpy as np
 
 from fem_flow.core.arrays import Floats
-from fem_flow.core.errors import ConvergenceError
 from fem_flow.embedding.elasticity.constraints import Rectangle, Sphere
 from fem_flow.embedding.elasticity.embedding import Embedding
 from fem_flow.embedding.elasticity.energy import Strain
@@ -17,28 +14,22 @@ from fem_flow.geometry.mesh.refine import without_boundary_chords
 
 # Exponents (q, k) of the energy. The gentle ones undo the start's crushed cells in few steps.
 SCHEDULE = ((0.5, 0.5), (1.0, 1.5), (2.0, 3.0))
-STALLED_ABOVE = 200.0  # a stretch that may be the start's fault
 
 
-def in_disk(mesh: Mesh) -> Embedding:
-    """A connected mesh, cut open at its holes, in the disk of the same area."""
+def in_disk(mesh: Mesh, by_length: bool = False) -> Embedding:
+    """A connected mesh, cut open at its holes, in the disk of the same area.
+
+    Each boundary edge starts on an arc in proportion to its cell's size, since a needle is long but has little area to
+    hold. That crushes a sliver behind a pinch, which needs arcs `by_length`.
+    """
     mesh = without_boundary_chords(slit_holes(mesh))
-    loop = boundary_loop(mesh.topology)
-    by_size = np.zeros(len(mesh.points))
-    by_size[mesh.topology.boundary[:, 1]] = np.sqrt(mesh.volumes[np.flatnonzero(mesh.topology.twins < 0) // 3])
-    by_length = np.linalg.norm(mesh.points[loop] - mesh.points[np.roll(loop, 1)], axis=1)
-    found: list[Embedding] = []
-    # Arcs by length suit most shapes. A needle is long but has little area to hold, and needs arcs by its cells' size.
-    for arcs in (by_length, by_size[loop]):
-        angles = 2 * np.pi * arcs.cumsum() / arcs.sum()
-        rim = np.sqrt(mesh.volume / np.pi) * np.column_stack([np.cos(angles), np.sin(angles)])
-        with suppress(ConvergenceError):
-            found.append(Embedding(mesh, convex_combination(mesh, loop, rim), Sphere).relaxed(SCHEDULE))
-            if found[-1].strain.stretch.max() < STALLED_ABOVE:
-                break
-    if not found:
-        raise ConvergenceError("Tutte's embedding of this shape has cells that are flat to round-off.")
-    disk = min(found, key=lambda embedding: embedding.strain.stretch.max())
+    loop, (tails, heads) = boundary_loop(mesh.topology), mesh.topology.boundary.T
+    sizes = np.sqrt(mesh.volumes[np.flatnonzero(mesh.topology.twins < 0) // 3])
+    arcs = np.zeros(len(mesh.points))
+    arcs[heads] = np.linalg.norm(mesh.points[heads] - mesh.points[tails], axis=1) if by_length else sizes
+    angles = 2 * np.pi * arcs[loop].cumsum() / arcs.sum()
+    rim = np.sqrt(mesh.volume / np.pi) * np.column_stack([np.cos(angles), np.sin(angles)])
+    disk = Embedding(mesh, convex_combination(mesh, loop, rim), Sphere).relaxed(SCHEDULE)
     # Any turn of the disk is as good. The one nearest to the domain is the least surprising.
     return disk.at(Strain.of(mesh, disk.points @ nearest_rotation(mesh.moved(disk.points), mesh)))
 

@@ -5,10 +5,11 @@ import numpy as np
 from fem_flow.core.arrays import Floats, Ints
 from fem_flow.core.errors import ConvergenceError, ShapeError
 from fem_flow.core.matrices import determinants
-from fem_flow.embedding.elasticity.balance import balanced
+from fem_flow.embedding.elasticity.balance import LENGTHS
+from fem_flow.embedding.elasticity.stokes import Stokes
 from fem_flow.embedding.elasticity.constraints import Spokes
 from fem_flow.embedding.elasticity.embedding import Embedding
-from fem_flow.fem.cell_graph import CellNetwork
+from fem_flow.fem.cell_graph import CellNetwork, load
 from fem_flow.geometry.mesh.mesh import Mesh
 from fem_flow.geometry.mesh.refine import bisect, with_midpoints
 from fem_flow.geometry.mesh.topology import Topology
@@ -16,9 +17,10 @@ from fem_flow.maps.cone.ball import BallCone
 from fem_flow.maps.cone.bounds import chords, gaps
 from fem_flow.maps.cone.spherical import WIDEST, SphericalTriangles, unit
 from fem_flow.maps.shift.gates import Crossings
-from fem_flow.maps.shift.shift import load
 
 ROUNDS = 20
+LEAK = 0.02  # of a cone's compliance: a fan has a vertex for every two cones and can nearly do without fluxes
+MILD_SWELLING, MOST_SWELLING = 0.2, 0.4  # a step may take a cone's log volume this far past the first, or past its own
 
 
 def fitted_cone(vertices: Floats, facets: Ints, gap: float) -> BallCone:
@@ -68,7 +70,22 @@ def _slid(sphere: Mesh, vertices: Floats) -> Floats:
     embedding = Embedding(fan, np.concatenate([radius * sphere.points, origin]), Spokes)
     if abs(embedding.strain.swelling).max() > 1:
         embedding = embedding.evened([(1, 2), (1, 4), (2, 8), (2, 8)], most=8)
-    # Aim at the flat cones' volumes that go with exact solid angles.
     sectors = SphericalTriangles(unit(embedding.points[:-1]), sphere.topology).areas
-    flat = fan.moved(embedding.points).volumes
-    return unit(balanced(embedding, 1.0, 0.02, flat - sectors * (flat.sum() / sectors.sum()))[0].points[:-1])
+    return unit(_drawn_to(embedding, sectors)[:-1])
+
+
+def _drawn_to(embedding: Embedding, sectors: Floats) -> Floats:
+    """The points after the least elastic step that removes the smooth part of the solid angles' error."""
+    (energy, newton), state, fan = embedding.mechanics, embedding.strain, embedding.mesh
+    energy, laid = energy.stiffened(1, 2), fan.moved(state.points)
+    compliances = laid.volumes**2 * energy.compliances(state)
+    solve = Stokes(newton).solver(laid, *energy.derivatives(state), LEAK * compliances, compliances)
+    step = solve(0 * state.points, laid.volume * (sectors / sectors.sum() - fan.volumes / fan.volume))[0]
+    for length in LENGTHS:
+        trial = newton.along(state, step, 0.0, length)
+        if (
+            not trial.folded
+            and (abs(trial.swelling) < np.maximum(abs(state.swelling), MILD_SWELLING) + MOST_SWELLING).all()
+        ):
+            return trial.points
+    return state.points

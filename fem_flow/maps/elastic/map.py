@@ -7,6 +7,7 @@ makes them exact. Both are affine on finitely many pieces, so the Lipschitz cons
 from __future__ import annotations
 
 from contextlib import suppress
+from dataclasses import replace
 from functools import cached_property
 from math import prod
 
@@ -25,6 +26,10 @@ from fem_flow.maps.elastic.composite_bound import composite_lipschitz
 from fem_flow.maps.elastic.correction import exact_leg
 from fem_flow.maps.shift.leg import CorrectedLeg
 from fem_flow.paths.path import DomainPath, as_path
+
+FAN = "from a square through a fan, since no embedding in a rectangle was found"
+
+Legs = tuple[list[CorrectedLeg], str]  # with their route
 
 
 class ElasticMap(ChainMap):
@@ -69,31 +74,41 @@ def elastic_map(domain_or_path: Domain | DomainPath, cells: int | None = None, r
     if reference == "box" and (domain.dim == 3 or given_start):
         raise InputError('reference="box" is for planar shapes, and not for a path that starts from a domain of yours.')
     if path and given_start:
-        legs = [exact_leg(Embedding(segment.mesh(-1), segment.positions[0], Pins)) for segment in path.inner_segments]
-        return ElasticMap.of(path.reference, domain, path.inner_frame, legs, "elastic")
+        pinned = (Embedding(segment.mesh(-1), segment.positions[0], Pins) for segment in path.inner_segments)
+        stages, routes = zip(*map(exact_leg, pinned), strict=True)
+        route = "; ".join(["the given path's meshes", *dict.fromkeys(routes)])
+        return ElasticMap.of(path.reference, domain, path.inner_frame, stages, route)
     legs, route = _legs_from_convex(domain, path, cells, reference == "box")
     corner = domain.inner_frame.scale * legs[0].source.points.max(axis=0)
     body = Box(-corner, corner) if reference == "box" else Ball.of_volume(domain.dim, domain.volume)
     return ElasticMap.of(body, domain, domain.inner_frame, legs, route, legs[-1].stretches[0].max())
 
 
-def _legs_from_convex(
-    domain: Domain, path: DomainPath | None, cells: int | None, box: bool
-) -> tuple[list[CorrectedLeg], str]:
+def _legs_from_convex(domain: Domain, path: DomainPath | None, cells: int | None, box: bool) -> Legs:
     if path:
         first = path.inner_segments[0]
+        with suppress(ConvergenceError):  # the route then names a start of its own
+            legs, rest = _from_embedding(Embedding(first.mesh(-1), first.positions[0], Sphere), 0, box)
+            return legs, f"the path's first mesh; {rest}"
+    (legs, rest), route = from_best_start(domain, cells, lambda start: _from_start(start, box))
+    return legs, "; ".join(filter(None, [route, rest]))
+
+
+def _from_start(start: Start, box: bool) -> Legs:
+    if not start.exact:  # its own route names its caps
+        return _from_embedding(replace(start.embedding, caps=()), start.levels, box)
+    leg = CorrectedLeg.of(start.mesh.moved(start.embedding.points), start.mesh)
+    return (_after_fan(leg), FAN) if box else ([leg], "")
+
+
+def _from_embedding(embedding: Embedding, levels: int, box: bool) -> Legs:
+    if box:
         with suppress(ConvergenceError):
-            embedding = Embedding(first.mesh(-1), first.positions[0], Sphere)
-            return _legs(Start(embedding, list, 0, ""), box), "the path's embedding"
-    return from_best_start(domain, cells, lambda start: _legs(start, box))
+            leg, route = exact_leg(in_rectangle(embedding), levels)
+            return [leg], route
+    leg, route = exact_leg(embedding, levels)
+    return (_after_fan(leg), f"{route}; {FAN}") if box else ([leg], route)
 
 
-def _legs(start: Start, box: bool) -> list[CorrectedLeg]:
-    if start.exact:
-        leg = CorrectedLeg.of(start.mesh.moved(start.embedding.points), start.mesh)
-    else:
-        if box:
-            with suppress(ConvergenceError):
-                return [exact_leg(in_rectangle(start.embedding), start.levels)]
-        leg = exact_leg(start.embedding, start.levels)
-    return [CorrectedLeg.of(*square_fans(leg.source)), leg] if box else [leg]
+def _after_fan(leg: CorrectedLeg) -> list[CorrectedLeg]:
+    return [CorrectedLeg.of(*square_fans(leg.source)), leg]

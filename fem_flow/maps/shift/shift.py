@@ -23,11 +23,6 @@ from fem_flow.core.jit.prefetch import AHEAD, prefetch
 from fem_flow.geometry.mesh.topology import Topology
 
 
-def load(topology: Topology, masses: Floats, fluxes: Floats) -> Floats:
-    """For each cell, the share of its volume that flows out. A shift needs it below 1."""
-    return np.maximum(topology.outflows(fluxes), 0).sum(axis=1) / masses
-
-
 def sector_volumes(masses: Floats, outflows: Floats) -> tuple[Floats, Floats]:
     """a and b, for each face of each cell."""
     leaving = np.maximum(outflows, 0)
