@@ -15,7 +15,7 @@ from solid_shapes import prism
 import fem_flow as ff
 from fem_flow.core.errors import MeshingError
 from fem_flow.geometry.meshing.generate import mesh_boundary
-from fem_flow.geometry.meshing.gmsh_process import call_gmsh
+from fem_flow.geometry.meshing.gmsh_process import GmshError, call_gmsh
 
 ELL = np.array([[0, 0], [2, 0], [2, 1], [1, 1], [1, 2], [0, 2]], float)
 EDGES = np.column_stack([np.arange(6), np.roll(np.arange(6), -1)])
@@ -38,6 +38,28 @@ def test_cells_are_graded_down_to_a_tiny_hole():
 def test_a_hair_costs_few_cells(width):
     mesh = ff.Domain(ELL * [1, width]).inner_mesh(500)
     assert mesh.volume == pytest.approx(1, rel=1e-9) and mesh.volumes.min() > 0 and len(mesh.cells) < 3_000
+
+
+@pytest.mark.parametrize("corners", [4_000, 6_000])
+def test_detailed_rings_get_good_cells_though_they_touch_or_lie_on_a_circle(corners):
+    disk = shapely.Point(0, 0).buffer(1, quad_segs=corners // 4)
+    shape = (disk - shapely.Polygon([(1, 0), (0.5, 0.2), (0.5, -0.2)])) | shapely.box(2, 0, 3, 1)
+    mesh = ff.Domain(shape).mesh()
+    assert mesh.volume == pytest.approx(shape.area, rel=1e-12)
+    assert np.quantile(mesh.quality, 0.01) > 0.6
+
+
+@pytest.mark.parametrize("fault", ["crash", "gap"])
+def test_a_failure_of_gmsh_is_an_error_and_never_a_poorer_mesh(fault, monkeypatch):
+    def faulty(*arguments, seconds):
+        if fault == "crash":
+            raise GmshError("gmsh failed")
+        points, cells, parts = call_gmsh(*arguments, seconds=seconds)
+        return points, cells[1:], parts[1:]
+
+    monkeypatch.setattr("fem_flow.geometry.meshing.plane.call_gmsh", faulty)
+    with pytest.raises(MeshingError, match="simplify"):
+        ff.Domain(ELL).mesh(100)
 
 
 def test_a_kept_boundary_comes_first_and_stays_whole():

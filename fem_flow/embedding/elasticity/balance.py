@@ -86,11 +86,15 @@ class Balance:
         solve = self.stokes.solver(laid, gradient, blocks, self._capacities, self._compliances)
         direction, pressure = solve(-gradient, _excess(mesh, laid.volumes))
 
-        # Follow a parabola, along which neither the boundary's curve nor the volumes' terms of second order are errors.
-        sag, hessian = newton.constraint.curving(state.points, direction), newton.matrix(blocks)
-        ahead, behind = (mesh.moved(state.points + sag + way).volumes for way in (direction, -direction))
-        forces = -(hessian @ sag.ravel()).reshape(sag.shape)
-        bend = sag + solve(forces, _excess(mesh, (ahead + behind) / 2 - laid.volumes))[0]
+        hessian = newton.matrix(blocks)
+        # In the plane a further solve costs little. Then the step follows a parabola, along which neither the
+        # boundary's curve nor the volumes' terms of second order are errors.
+        bend = np.zeros_like(direction)
+        if self.stokes.is_factored:
+            sag = newton.constraint.curving(state.points, direction)
+            forces = -(hessian @ sag.ravel()).reshape(sag.shape)
+            swelling = mesh.moved(state.points + sag).volumes - laid.volumes + mesh.moved(direction).volumes
+            bend = sag + solve(forces, _excess(mesh, swelling))[0]
 
         start, limit = energy.value(state), MOST_GROWTH * state.stretch.max()
 
@@ -105,10 +109,10 @@ class Balance:
         else:
             return replace(self, length=0.0)
         foreseen = conductances(mesh.topology, self._capacities) * (mesh.topology.divergence.T @ pressure)
-        if length == 1 and mesh.dim == 2:
-            # What the parabola missed can exceed the cells of a narrow neck. In the plane one more solve costs little.
+        if length == 1 and self.stokes.is_factored:
+            # What the parabola missed can exceed the cells of a narrow neck.
             missed = _excess(mesh, mesh.moved(trial.points).volumes) - mesh.topology.divergence @ foreseen
-            mended = newton.along(trial, solve(0 * forces, missed)[0], 0.0, 1.0)
+            mended = newton.along(trial, solve(0 * gradient, missed)[0], 0.0, 1.0)
             trial = trial if mended.folded or mended.stretch.max() > limit else mended
         care = self.care * np.clip(load(mesh.topology, laid.volumes, foreseen) / EASY_LOAD, 1, 1 + length) ** 2
         promise = float(direction.ravel() @ (hessian @ direction.ravel())) / 2

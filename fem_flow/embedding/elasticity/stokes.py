@@ -36,6 +36,7 @@ class Stokes:
     def __init__(self, newton: Newton) -> None:
         self._newton, mesh = newton, newton.rest
         self._columns = (mesh.dim * mesh.cells[:, :, None] + np.arange(mesh.dim)).ravel()
+        self.is_factored = mesh.dim == 2
         self._factor: Cholesky | None = None
 
     def solver(self, laid: Mesh, gradient: Floats, blocks: Floats, capacities: Floats, compliances: Floats) -> Solve:
@@ -44,7 +45,7 @@ class Stokes:
         diagonal = np.bincount(pairs.ravel(), np.repeat(links, 2))
         diagonal[capacities.argmax()] += capacities.max()  # the whole volume may change a little, and leaks away here
         slopes = laid.volumes[:, None, None] * laid.gradients
-        if laid.dim == 2:
+        if self.is_factored:
             return self._factored(laid.points, gradient, blocks, slopes, diagonal, links)
         across = sparse.csr_array((links, tuple(pairs.T)), (len(diagonal),) * 2)
         leakage = sparse.csr_array(sparse.diags_array(diagonal) - across - across.T)

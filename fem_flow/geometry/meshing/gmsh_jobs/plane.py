@@ -4,15 +4,17 @@ from typing import Any
 
 import gmsh
 import numpy as np
+import pygmsh
 
 from fem_flow.core.arrays import Floats, Ints
-from fem_flow.geometry.meshing.gmsh_jobs.session import cells_of_kind, grade, session
+from fem_flow.geometry.meshing.gmsh_jobs.session import cells_of_kind, grade, node_points, session
 
-TRIANGLE, FRONTAL_DELAUNAY = 2, 6  # gmsh's codes for the cell and the algorithm
+LINE, TRIANGLE, DELAUNAY, FRONTAL = 1, 2, 5, 6  # gmsh's codes for the cells and the algorithms
+LONG_RING = 5_000  # edges: the time that gmsh takes to order a loop of lines grows as their square
 
 
 def fill_rings(
-    vertices: Floats, parts: list[list[Ints]], sizes: Floats, largest: float, grading: float
+    vertices: Floats, parts: list[list[Ints]], sizes: Floats, largest: float, grading: float, frontal: bool = True
 ) -> tuple[Floats, Ints, Ints]:
     """Points, triangles and the part of each, inside each part's flat rings. The given vertices come first.
 
@@ -21,18 +23,44 @@ def fill_rings(
     with session(MeshSizeMax=largest, MeshSizeExtendFromBoundary=0, MeshSizeFromPoints=0) as geometry:
         gmsh.option.setNumber("Geometry.AutoCoherence", 0)
         gmsh.option.setNumber("Geometry.Tolerance", 1e-14)
+        gmsh.option.setNumber("Mesh.Algorithm", FRONTAL if frontal else DELAUNAY)
         points = [geometry.add_point(vertex) for vertex in vertices.tolist()]
-
-        def line(tail: int, head: int) -> Any:
-            edge = geometry.add_line(points[tail], points[head])
-            geometry.set_transfinite_curve(edge, 2, "Progression", 1.0)
-            return edge
-
-        for rings in parts:
-            loops = [geometry.add_curve_loop(list(map(line, ring, np.roll(ring, -1)))) for ring in rings]
-            geometry.add_plane_surface(loops[0], loops[1:])
+        if max(len(ring) for rings in parts for ring in rings) > LONG_RING:
+            _add_as_meshes(vertices, parts)
+        else:
+            _add_as_lines(geometry, points, parts)
+        geometry.synchronize()
         grade(sizes, largest, grading)
-        mesh = geometry.generate_mesh(dim=2, algorithm=FRONTAL_DELAUNAY)
+        gmsh.model.mesh.generate(2)
         triangles = [cells_of_kind(TRIANGLE, part + 1) for part in range(len(parts))]
         owners = np.repeat(np.arange(len(parts)), list(map(len, triangles)))
-        return mesh.points[:, : vertices.shape[1]], np.concatenate(triangles), owners
+        used = np.union1d(np.arange(len(vertices)), cells := np.concatenate(triangles))
+        return node_points()[used, : vertices.shape[1]], np.searchsorted(used, cells), owners
+
+
+def _add_as_lines(geometry: pygmsh.geo.Geometry, points: list[Any], parts: list[list[Ints]]) -> None:
+    def line(tail: int, head: int) -> Any:
+        edge = geometry.add_line(points[tail], points[head])
+        gmsh.model.geo.mesh.setTransfiniteCurve(edge.dim_tag[1], 2)
+        return edge
+
+    for rings in parts:
+        loops = [geometry.add_curve_loop(list(map(line, ring, np.roll(ring, -1)))) for ring in rings]
+        geometry.add_plane_surface(loops[0], loops[1:])
+
+
+def _add_as_meshes(vertices: Floats, parts: list[list[Ints]]) -> None:
+    """Each ring as one curve that is meshed already. The geometry's points then serve only the size field."""
+    gmsh.option.setNumber("Mesh.Renumber", 0)
+    model, in_space = gmsh.model, np.pad(vertices, ((0, 0), (0, 3 - vertices.shape[1])))
+    unplaced = np.ones(len(vertices), bool)  # rings may touch, and a node belongs to one curve
+
+    def loop(ring: Ints) -> int:
+        curve, new = model.addDiscreteEntity(1), np.unique(ring[unplaced[ring]])
+        unplaced[new] = False
+        model.mesh.addNodes(1, curve, new + 1, in_space[new].ravel())
+        model.mesh.addElementsByType(curve, LINE, [], np.column_stack([ring, np.roll(ring, -1)]).ravel() + 1)
+        return model.geo.addCurveLoop([curve])
+
+    for rings in parts:
+        model.geo.addPlaneSurface(list(map(loop, rings)))
