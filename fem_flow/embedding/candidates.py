@@ -17,7 +17,7 @@ from fem_flow.geometry.mesh.topology import Topology
 
 
 class Stage(NamedTuple):
-    """So many `steps` at the exponents q = `shear` and k = `bulk`, or fewer if they converge, perhaps on a finer mesh."""
+    """So many `steps` at the exponents q = `shear` and k = `bulk`, or fewer if they converge."""
 
     shear: float
     bulk: float
@@ -46,8 +46,8 @@ LADDER = (Stage(2, 4, 4), Stage(4, 6, 4, refines=True), Stage(8, 10, 4, refines=
 FIRST_BALANCE, NEXT_BALANCE = 30, 6  # the most steps to settle; a coast with fjords takes about 15 at first
 SETBACK = 1.05  # a stage that raises the stretch by more than this ends the ladder
 STIFF = 0.25  # and so does one whose last step is cut shorter than this, since higher exponents only cut it more
-# A mesh that finds no first balance is locked: its cells are too long in the reference to bend round a winding corridor.
-DIVISIONS, LONGEST_SHARE = 2, 0.3  # so often, this share of its edges is halved, the longest first
+# A mesh that finds no first balance is locked: its cells are too long in the reference to follow a winding corridor.
+TRIES, LONGEST_SHARE = 3, 0.3  # before each further try, this share of its edges is halved, the longest first
 MOST_TO_DIVIDE = 50_000  # cells, past which another round would take minutes
 CONVERGED = 0.03  # the share of the energy that is left to remove: it is worth about 0.03/q of the stretch
 MOST_REFINED = 0.05  # of the cells, in one round
@@ -70,7 +70,7 @@ def sharpened_then_balanced(embedding: Embedding) -> Balance | None:
 
 def balanced_then_sharpened(embedding: Embedding) -> Balance | None:
     """Balance under a low exponent, and keep the balance while it rises, as far as that succeeds."""
-    for _ in range(DIVISIONS + 1):
+    for _ in range(TRIES):
         balance = Balance.of(embedding.relaxed([FIRM], FIRM_TOLERANCE), *GENTLE).stepped().settled(FIRST_BALANCE)
         if balance.can_shift:
             break
@@ -106,10 +106,12 @@ def _through(balance: Balance, stage: Stage) -> Balance:
 
 
 def _refined(embedding: Embedding) -> Embedding:
-    """With the most stretched cells halved across their length in the reference, and long arcs halved too."""
+    """With the most stretched cells halved, and the long arcs of a circle too."""
     mesh, stretch = embedding.mesh, embedding.strain.stretch
     least = max(np.quantile(stretch, 1 - MOST_REFINED), NEAR_WORST * stretch.max(), UNSTRAINED)
-    edges = edges_to_bisect(mesh.moved(embedding.points), stretch > least)
+    # A triangle is halved across its length in the reference, where it has to bend. That would make a tetrahedron a
+    # sliver, which a shift shears however small its flux.
+    edges = edges_to_bisect(mesh.moved(embedding.points) if mesh.dim == 2 else mesh, stretch > least)
     if embedding.constraint is Sphere and mesh.dim == 2:
         edges |= _on_boundary(mesh.topology) & (_lengths(embedding) > LONGEST_ARC)
     return _halved(embedding, edges)

@@ -18,8 +18,8 @@ MOST_FROM_GMSH = 30_000  # finer meshes are made by quartering cells, which is m
 HAIR_WIDTH = 1e-3  # in mesh sizes: a shape this thin on average has no room for inner vertices
 EDGE_BUDGET = 2_000  # the edges that any outline may spend on narrow places, besides doubling its own
 CELLS_PER_EDGE = 5  # along a detailed outline
-# Past this many edges, the cells grow faster with the distance from the outline, up to the steepest grading. That halves
-# their number, and costs little of their quality.
+# Past this many edges, the cells grow faster with the distance from the outline, up to the steepest grading. That
+# halves their number, and costs little of their quality.
 DETAILED, STEEPEST_GRADING = 10_000, 1.0
 STALLED = 4.0  # the height of a boundary cell over its edge, which is near 1 in a graded mesh
 AREA_ERROR = 1e-9  # far above round-off, and below what a missing patch leaves

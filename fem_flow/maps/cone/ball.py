@@ -12,15 +12,14 @@ from functools import cached_property
 import numpy as np
 
 from fem_flow.core.arrays import Arrays, Floats, Ints
+from fem_flow.core.jit.compiled import axes, kernel
 from fem_flow.core.matrices import determinants
-from fem_flow.geometry.mesh.barycentric import interpolate
+from fem_flow.geometry.mesh.barycentric import interpolate, products
 from fem_flow.geometry.mesh.mesh import Mesh
 from fem_flow.geometry.mesh.topology import Topology
 from fem_flow.maps.cone.bounds import ConePieces, StretchBound, chords, gaps
-from fem_flow.maps.cone.spherical import RayLocator, SphericalTriangles, polar, unit
+from fem_flow.maps.cone.spherical import RayLocator, SphericalTriangles, polar
 from fem_flow.maps.shift.shift import Shift
-
-STEP = 1e-30  # for derivatives by a complex step, which has no cancellation
 
 
 class BallCone:
@@ -60,32 +59,25 @@ class BallCone:
         """NaN for a point more than `slack` outside."""
         radii, directions = polar(points, self.radius + slack)
         triangles = self._from_sphere(directions)
-        weights = self._sphere.weights(triangles, directions)
+        weights = self._sphere.weights(triangles, directions)[0]
         self._shift.carry(triangles, weights)
         return interpolate(self._surface, triangles, weights) * np.minimum(radii / self.radius, 1)[:, None]
 
     def jacobian(self, points: Floats, slack: float = 1e-12) -> Floats:
         radii, directions = polar(points, self.radius + slack)
         triangles = self._from_sphere(directions)
-        # The weights have no derivative at corner A itself, so take it just inside.
-        directions = unit(directions + 1e-12 * self._sphere.corners[triangles].sum(axis=1))
-        weights = self._sphere.weights(triangles, directions)
-        turns = np.eye(3)[:, None] - directions.T[:, :, None] * directions
-        tangents = np.stack([self._sphere.weights(triangles, directions + 1j * STEP * turn).imag for turn in turns], 2)
-        tangents = tangents / STEP + weights[:, :, None] * directions[:, None]
+        weights, tangents = self._sphere.weights(triangles, directions, differentiate=True)
         self._shift.carry(triangles, weights, tangents=tangents)
-        return self._corners[triangles].swapaxes(1, 2) @ tangents / (self.radius + 0 * radii[:, None, None])
+        jacobians = products(axes(3), axes(3), self._place, triangles, tangents)
+        jacobians[np.isnan(radii)] = np.nan
+        return jacobians
 
     def inverse(self, points: Floats, slack: float = 1e-12) -> Floats:
         lengths, rays = polar(points, np.finfo(float).max)
         facets = self._from_surface(rays)
-        weights = np.maximum(np.einsum("nia,na->ni", self._unplace[facets], rays), 0)
-        totals = weights.sum(axis=1)
-        weights /= totals[:, None]
+        weights, shares = _on_facets(self._unplace, facets, rays, lengths, slack)
         self._shift.carry(facets, weights, backward=True)
-        beyond = (lengths * totals - 1) / np.linalg.norm(self._unplace[facets].sum(axis=1), axis=1)
-        radii = np.where(beyond <= slack, np.minimum(lengths * totals, 1) * self.radius, np.nan)
-        return self._sphere.directions(facets, weights) * radii[:, None]
+        return self._sphere.points(facets, weights, self.radius * shares)
 
     def to_arrays(self) -> Arrays:
         return {**self._arrays, "fluxes": self._shift.fluxes, "gates": self._shift.gates}
@@ -99,5 +91,26 @@ class BallCone:
         return RayLocator(self._corners)
 
     @cached_property
+    def _place(self) -> Floats:
+        return np.ascontiguousarray(self._corners.swapaxes(1, 2) / self.radius)
+
+    @cached_property
     def _unplace(self) -> Floats:
         return np.linalg.inv(self._corners.swapaxes(1, 2)).astype(float, copy=False)
+
+
+@kernel
+def _on_facets(unplace: Floats, facets: Ints, rays: Floats, lengths: Floats, slack: float) -> tuple[Floats, Floats]:
+    """Where each ray meets its facet, and the share of the way there that it goes: NaN if over `slack` beyond."""
+    weights, shares = np.empty_like(rays), np.empty_like(lengths)
+    for n in range(len(facets)):
+        f, total, steepness = np.uint32(facets[n]), 0.0, 0.0
+        for i in range(3):
+            weight = unplace[f, i, 0] * rays[n, 0] + unplace[f, i, 1] * rays[n, 1] + unplace[f, i, 2] * rays[n, 2]
+            weights[n, i] = max(weight, 0.0)
+            total += weights[n, i]
+            steepness += (unplace[f, 0, i] + unplace[f, 1, i] + unplace[f, 2, i]) ** 2
+        for i in range(3):
+            weights[n, i] /= total
+        shares[n] = min(lengths[n] * total, 1.0) if lengths[n] * total - 1 <= slack * np.sqrt(steepness) else np.nan
+    return weights, shares

@@ -8,7 +8,7 @@ import numpy as np
 
 from fem_flow.core.arrays import Arrays, Floats, Ints
 from fem_flow.core.errors import ShapeError
-from fem_flow.core.jit.compiled import kernel
+from fem_flow.core.jit.compiled import inline, kernel
 from fem_flow.core.matrices import spectral_norms
 
 BINS_PER_EDGE = 8
@@ -34,37 +34,42 @@ class DiskCone:
         self._pieces = np.stack([tails, edges / widths[:, None]], axis=1) / self.radius
         bins = np.arange(BINS_PER_EDGE * len(areas) + 1) * (2 * np.pi / (BINS_PER_EDGE * len(areas)))
         self._guesses = np.searchsorted(self._starts, bins, "right") - 1
+        self._bearing_guesses = np.searchsorted(self._bearings, bins - np.pi, "right") - 1
+        self._headings = np.column_stack([np.cos(self._offset + self._starts), np.sin(self._offset + self._starts)])
         # In the turning frame J = [p, p′], and |p| is convex along an edge, so its norm is largest at an end.
         at_heads = np.stack([(tails + edges) / self.radius, self._pieces[:, 1]], axis=1)
         self.lipschitz = self.inverse_lipschitz = float(spectral_norms(np.concatenate([self._pieces, at_heads])).max())
 
     def forward(self, points: Floats, slack: float = 1e-12) -> Floats:
         """NaN for a point more than `slack` outside."""
-        return self._along(points, slack)[0]
+        return self._along(points, slack, differentiate=False)[0]
 
     def jacobian(self, points: Floats, slack: float = 1e-12) -> Floats:
-        images, edges, turns = self._along(points, slack)
-        tail, speed = self._pieces[edges].transpose(1, 0, 2)
-        columns = np.stack([tail + turns[:, None] * speed + 0 * images, speed], axis=2)
-        angles = np.arctan2(points[:, 1], points[:, 0])
-        cos, sin = np.cos(angles), np.sin(angles)
-        return columns @ np.stack([cos, sin, -sin, cos], axis=1).reshape(-1, 2, 2)
+        return self._along(points, slack, differentiate=True)[1]
 
     def inverse(self, points: Floats, slack: float = 1e-12) -> Floats:
-        edges = np.searchsorted(self._bearings, np.arctan2(points[:, 1].copy(), points[:, 0].copy()), "right") - 1
-        tail, speed = self._pieces.take(edges, axis=0).transpose(1, 0, 2)
-        radii = points[:, 0] * speed[:, 1] - points[:, 1] * speed[:, 0]
-        swept = tail[:, 0] * points[:, 1] - tail[:, 1] * points[:, 0]
-        angles = self._offset + self._starts[edges] + swept / np.maximum(radii, 1e-300)
-        radii = np.where(radii <= self.radius + slack * self.lipschitz, np.minimum(radii, self.radius), np.nan)
-        return np.column_stack([radii * np.cos(angles), radii * np.sin(angles)])
+        tables = self._bearings, self._bearing_guesses, self._pieces, self._headings
+        return _back(points, _angles(points), *tables, self.radius, slack * self.lipschitz)
 
     def to_arrays(self) -> Arrays:
         return self._arrays
 
-    def _along(self, points: Floats, slack: float) -> tuple[Floats, Ints, Floats]:
-        angles = np.arctan2(points[:, 1].copy(), points[:, 0].copy())  # NumPy's is vectorised if contiguous
-        return _along(points, angles, self._offset, self._starts, self._guesses, self._pieces, self.radius, slack)
+    def _along(self, points: Floats, slack: float, differentiate: bool) -> tuple[Floats, Floats]:
+        tables = self._offset, self._starts, self._guesses, self._pieces
+        return _along(points, _angles(points), *tables, self.radius, slack, differentiate)
+
+
+def _angles(points: Floats) -> Floats:
+    return np.arctan2(points[:, 1].copy(), points[:, 0].copy())  # NumPy's is vectorised if contiguous
+
+
+@inline
+def _last_below(starts: Floats, guesses: Ints, share: float, angle: float) -> int:
+    """The last of the `starts` that is at most this angle, which lies this share of the way round."""
+    edge = guesses[np.uint32(share * (len(guesses) - 1))]
+    while edge + 1 < len(starts) and starts[edge + 1] <= angle:
+        edge += 1
+    return edge
 
 
 @kernel
@@ -77,19 +82,45 @@ def _along(
     pieces: Floats,
     radius: float,
     slack: float,
-) -> tuple[Floats, Ints, Floats]:
-    """Images, edges, and the angles turned along them."""
-    images, edges = np.empty_like(points), np.empty(len(points), np.uint32)
+    differentiate: bool,
+) -> tuple[Floats, Floats]:
+    """Images, and Jacobians if they are asked for."""
+    images, jacobians = np.empty_like(points), np.empty((len(points) * differentiate, 2, 2))
     for n in range(len(points)):
         length = np.sqrt(points[n, 0] ** 2 + points[n, 1] ** 2)
         inside = length <= radius + slack
         turn = (angles[n] - offset) / (2 * np.pi) if inside else 0.0
         turn -= np.floor(turn)
-        edge = guesses[np.uint32(turn * (len(guesses) - 1))]
-        while edge + 1 < len(starts) and starts[edge + 1] <= 2 * np.pi * turn:
-            edge += 1
-        edges[n], angles[n] = edge, 2 * np.pi * turn - starts[edge]
-        length = min(length, radius) if inside else np.nan
+        edge = np.uint32(_last_below(starts, guesses, turn, 2 * np.pi * turn))
+        reach = min(length, radius) if inside else np.nan
         for a in range(2):
-            images[n, a] = length * (pieces[edges[n], 0, a] + angles[n] * pieces[edges[n], 1, a])
-    return images, edges, angles
+            ray, speed = pieces[edge, 0, a] + (2 * np.pi * turn - starts[edge]) * pieces[edge, 1, a], pieces[edge, 1, a]
+            images[n, a] = reach * ray
+            if differentiate:
+                cos, sin = (points[n, 0] / length, points[n, 1] / length) if length > 0 else (1.0, 0.0)
+                jacobians[n, a, 0], jacobians[n, a, 1] = ray * cos - speed * sin + 0 * reach, ray * sin + speed * cos
+    return images, jacobians
+
+
+@kernel
+def _back(
+    points: Floats,
+    angles: Floats,
+    bearings: Floats,
+    guesses: Ints,
+    pieces: Floats,
+    headings: Floats,
+    radius: float,
+    slack: float,
+) -> Floats:
+    origins = np.empty_like(points)
+    for n in range(len(points)):
+        x, y, angle = points[n, 0], points[n, 1], angles[n] if angles[n] == angles[n] else 0.0
+        edge = _last_below(bearings, guesses, (angle + np.pi) / (2 * np.pi), angle)  # -1 is the last edge
+        length = x * pieces[edge, 1, 1] - y * pieces[edge, 1, 0]
+        turn = (pieces[edge, 0, 0] * y - pieces[edge, 0, 1] * x) / max(length, 1e-300)
+        length = min(length, radius) if length <= radius + slack else np.nan
+        cos, sin = np.cos(turn), np.sin(turn)  # quick, since the angle along one edge is small
+        origins[n, 0] = length * (headings[edge, 0] * cos - headings[edge, 1] * sin)
+        origins[n, 1] = length * (headings[edge, 1] * cos + headings[edge, 0] * sin)
+    return origins

@@ -6,9 +6,9 @@ from fem_flow.core.arrays import Floats, Ints
 from fem_flow.core.errors import ConvergenceError, ShapeError
 from fem_flow.core.matrices import determinants
 from fem_flow.embedding.elasticity.balance import LENGTHS
-from fem_flow.embedding.elasticity.stokes import Stokes
 from fem_flow.embedding.elasticity.constraints import Spokes
 from fem_flow.embedding.elasticity.embedding import Embedding
+from fem_flow.embedding.elasticity.stokes import Stokes
 from fem_flow.fem.cell_graph import CellNetwork, load
 from fem_flow.geometry.mesh.mesh import Mesh
 from fem_flow.geometry.mesh.refine import bisect, with_midpoints

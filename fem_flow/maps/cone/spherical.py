@@ -14,6 +14,7 @@ from fem_flow.geometry.mesh.mesh import Mesh
 from fem_flow.geometry.mesh.topology import Topology
 
 CHART_PITCH = 2.8
+AT_CORNER = 1e-12  # the weights have no derivative at corner A, so nearer than this it is taken on the way to B
 WIDEST = 0.15  # the longest chord of a triangle: narrow enough that no chart reaches into the next
 
 
@@ -77,25 +78,20 @@ class SphericalTriangles:
         cosines = np.einsum("fia,fia->f", self.corners, np.roll(self.corners, 1, axis=1))
         self.areas = 2 * np.arctan2(determinants(np.stack([a, b - a, c - a], axis=1)), 1 + cosines)
 
-    def weights(self, triangles: Ints, directions: Floats) -> Floats:
-        """Of unit vectors in their triangles. These may be complex, for differentiation."""
-        return _weights(self._frames, self._apexes, self.areas, triangles, directions)
+    def weights(self, triangles: Ints, directions: Floats, differentiate: bool = False) -> tuple[Floats, Floats]:
+        """The weights w of unit vectors in their triangles, and if asked the derivatives (n, 3, 3) of |x| w(x/|x|)."""
+        return _weights(self._frames, self._apexes, self.areas, triangles, directions, differentiate)
 
-    def directions(self, triangles: Ints, weights: Floats) -> Floats:
-        apex, reach = self._apexes[triangles], weights[:, 1] + weights[:, 2]
-        excess = np.tan(self.areas[triangles] / 2 * weights[:, 2] / (reach + 1e-300))
-        turn = 2 * np.arctan(excess * (1 + apex[:, 0]) / (apex[:, 2] - excess * apex[:, 1]))
-        chord = np.column_stack([np.cos(turn), np.sin(turn), 0 * turn]) - apex
-        square = np.einsum("na,na->n", chord, chord)
-        tangent = chord + square[:, None] / 2 * apex
-        along = reach * np.sqrt((4 - reach**2 * square) / (4 - square))
-        local = (1 - reach**2 * square / 2)[:, None] * apex + along[:, None] * tangent
-        return np.einsum("nka,nk->na", self._frames[triangles], local)
+    def points(self, triangles: Ints, weights: Floats, radii: Floats) -> Floats:
+        """Those at these radii, whose directions have these weights."""
+        return _points(self._frames, self._apexes, self.areas, triangles, weights, radii)
 
 
 @kernel
-def _weights(frames: Floats, apexes: Floats, areas: Floats, triangles: Ints, directions: Floats) -> Floats:
-    weights = np.empty_like(directions)
+def _weights(
+    frames: Floats, apexes: Floats, areas: Floats, triangles: Ints, directions: Floats, differentiate: bool
+) -> tuple[Floats, Floats]:
+    weights, tangents = np.empty_like(directions), np.empty((len(triangles) * differentiate, 3, 3))
     for n in range(len(triangles)):
         f, coming = np.uint32(triangles[n]), triangles[min(n + AHEAD, len(triangles) - 1)]
         prefetch(frames, coming, 2)
@@ -106,11 +102,49 @@ def _weights(frames: Floats, apexes: Floats, areas: Floats, triangles: Ints, dir
                 weights[n, k] += frames[f, k, a] * directions[n, a]
         x, y, z = weights[n, 0], weights[n, 1], weights[n, 2]  # x − A
         a, b, c = apexes[f, 0], apexes[f, 1], apexes[f, 2]
+        if differentiate and x * x + y * y + z * z < AT_CORNER**2:
+            x, y, z = AT_CORNER * (1 - a), -AT_CORNER * b, -AT_CORNER * c
         cos, sin = x * c - z * a + 1e-100, y * c - z * b  # P, up to a positive factor
         scale = 1 / np.sqrt(cos * cos + sin * sin)
         cos, sin = cos * scale, sin * scale
-        t = c * sin / ((1 + a) * (1 + cos) + b * sin + 1e-100)  # tan(area/2) < 0.006, so a short series is exact
+        below = (1 + a) * (1 + cos) + b * sin + 1e-100
+        t = c * sin / below  # tan(area/2) < 0.006, so a short series is exact
         u = 2 * t * (1 - t * t * (1 / 3 - t * t * (1 / 5 - t * t / 7))) / areas[f]
-        s = np.sqrt((x * x + y * y + z * z) / ((cos - a) * (cos - a) + (sin - b) * (sin - b) + c * c))
+        near, far = x * x + y * y + z * z, (cos - a) * (cos - a) + (sin - b) * (sin - b) + c * c
+        s = np.sqrt(near / far)
         weights[n, 0], weights[n, 1], weights[n, 2] = 1 - s, s * (1 - u), s * u
-    return weights
+        if differentiate:
+            # The rates of u and log s with the angle of P along BC.
+            u_rate = 2 * (c * cos + t * ((1 + a) * sin - b * cos)) / (below * (1 + t * t) * areas[f])
+            s_rate = (b * cos - a * sin) / far
+            for j in range(3):
+                out = directions[n, j]
+                dx, dy = frames[f, 0, j] - out * (x + a), frames[f, 1, j] - out * (y + b)
+                dz = frames[f, 2, j] - out * (z + c)
+                turn = (cos * (dy * c - dz * b) - sin * (dx * c - dz * a)) * scale
+                ds, du = s * ((x * dx + y * dy + z * dz) / near + s_rate * turn + out), u_rate * turn
+                tangents[n, 0, j], tangents[n, 1, j], tangents[n, 2, j] = (
+                    out - ds,
+                    ds * (1 - u) - s * du,
+                    ds * u + s * du,
+                )
+    return weights, tangents
+
+
+@kernel
+def _points(frames: Floats, apexes: Floats, areas: Floats, triangles: Ints, weights: Floats, radii: Floats) -> Floats:
+    points = np.empty_like(weights)
+    for n in range(len(triangles)):
+        f, s = np.uint32(triangles[n]), weights[n, 1] + weights[n, 2]
+        a, b, c = apexes[f, 0], apexes[f, 1], apexes[f, 2]
+        half = areas[f] / 2 * weights[n, 2] / (s + 1e-300)
+        t = half * (1 + half * half * (1 / 3 + half * half * (2 / 15 + half * half * 17 / 315)))  # its tangent
+        slope = t * (1 + a) / (c - t * b)  # the tangent of half the angle from B to P
+        x, y = (1 - slope * slope) / (1 + slope * slope) - a, 2 * slope / (1 + slope * slope) - b  # P − A
+        far = x * x + y * y + c * c
+        along = s * np.sqrt((4 - s * s * far) / (4 - far))
+        towards = 1 + (along - s * s) * far / 2
+        x, y, z = towards * a + along * x, towards * b + along * y, (towards - along) * c
+        for k in range(3):
+            points[n, k] = radii[n] * (x * frames[f, 0, k] + y * frames[f, 1, k] + z * frames[f, 2, k])
+    return points

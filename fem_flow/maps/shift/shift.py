@@ -18,7 +18,7 @@ from itertools import permutations, product
 import numpy as np
 
 from fem_flow.core.arrays import Floats, Ints
-from fem_flow.core.jit.compiled import Axes, axes, inline, kernel
+from fem_flow.core.jit.compiled import Axes, axes, kernel
 from fem_flow.core.jit.prefetch import AHEAD, prefetch
 from fem_flow.geometry.mesh.topology import Topology
 
@@ -49,11 +49,11 @@ class Shift:
 
     def carry(self, cells: Ints, weights: Floats, backward: bool = False, tangents: Floats | None = None) -> None:
         """Move points, given by cells and barycentric weights, in place, and the weights' derivatives with them."""
-        dim, sectors = self.topology.dim, self._sectors[backward]
-        pieces = _classify(axes(dim), sectors, self._gates, cells, weights)
+        sectors = self._sectors[backward]
+        pieces = _classify(axes(self.topology.dim), sectors, self._gates, cells, weights)
         if tangents is not None:
-            self._carry_tangents(sectors, cells, pieces, tangents)
-        _slide(axes(dim), sectors, self._gates, self.topology.neighbours, self.topology.slots, cells, pieces, weights)
+            self._slide(sectors, cells.copy(), pieces, tangents)
+        self._slide(sectors, cells, pieces, weights.reshape(*weights.shape, 1))
 
     def pieces(self, gradients: Floats, among: Ints | None = None) -> Iterator[tuple[Ints, Ints, Floats]]:
         """The affine pieces, a batch at a time: where each starts, where it ends, and its tangents there.
@@ -68,16 +68,13 @@ class Shift:
                 np.tile(np.array([face, vertex, crosses], np.uint8), (len(cells), 1)),
                 gradients.take(cells, 0),
             )
-            self._carry_tangents(sectors, cells, pieces, tangents)
+            self._slide(sectors, cells.copy(), pieces, tangents)
             yield cells, self.topology.neighbours[cells, face] if crosses else cells, tangents
 
-    def _carry_tangents(self, sectors: Floats, cells: Ints, pieces: Ints, tangents: Floats) -> None:
-        # Each piece is linear in λ, so derivatives move just as weights do.
-        tables = axes(self.topology.dim), sectors, self._gates, self.topology.neighbours, self.topology.slots
-        for column in range(tangents.shape[2]):
-            vectors = tangents[:, :, column].copy()
-            _slide(*tables, cells.copy(), pieces, vectors)
-            tangents[:, :, column] = vectors
+    def _slide(self, sectors: Floats, cells: Ints, pieces: Ints, vectors: Floats) -> None:
+        """Each piece is linear in λ, so each column of `vectors` moves alike, be it weights or their derivatives."""
+        topology, shape = self.topology, (axes(self.topology.dim), axes(vectors.shape[2]))
+        _slide(*shape, sectors, self._gates, topology.neighbours, topology.slots, cells, pieces, vectors)
 
 
 APEX, NEW_APEX, BEFORE, AFTER, FLUX = range(5)
@@ -86,14 +83,6 @@ APEX, NEW_APEX, BEFORE, AFTER, FLUX = range(5)
 def _table(before: Floats, after: Floats, outflows: Floats) -> Floats:
     apexes = (volumes / volumes.sum(axis=1, keepdims=True) for volumes in (before, after))
     return np.stack([*apexes, before, after, outflows], axis=1)
-
-
-@inline
-def _coefficients(sectors: Floats, gates: Floats, cell: int, face: int, vertex: int, weights: Floats, n: int) -> tuple:
-    """α and u, in the piece that leaves out this vertex of this face."""
-    alpha = weights[n, face] / sectors[cell, APEX, face]
-    beta = (weights[n, vertex] - alpha * sectors[cell, APEX, vertex]) / gates[cell, face, vertex]
-    return alpha, sectors[cell, BEFORE, face] * alpha - sectors[cell, FLUX, face] * (alpha + beta)
 
 
 @kernel
@@ -125,13 +114,14 @@ def _classify(axes: Axes, sectors: Floats, gates: Floats, cells: Ints, weights: 
 @kernel
 def _slide(
     axes: Axes,
+    columns: Axes,
     sectors: Floats,
     gates: Floats,
     neighbours: Ints,
     slots: Ints,
     cells: Ints,
     pieces: Ints,
-    weights: Floats,
+    vectors: Floats,
 ) -> None:
     moved = np.empty(len(axes) + 1)
     for n in range(len(cells)):
@@ -141,14 +131,18 @@ def _slide(
         if cells[n] < 0:
             continue
         cell, face, vertex, crosses = np.uint32(cells[n]), pieces[n, 0], pieces[n, 1], np.int64(pieces[n, 2])
-        alpha, u = _coefficients(sectors, gates, cell, face, vertex, weights, n)
         # Products with `crosses`, not branches, which the processor could not predict.
         end = np.uint32(cells[n] + crosses * (neighbours[cell, face] - cells[n]))
         entry = np.uint8(face + crosses * (np.int64(slots[cell, face, face]) - face))
-        height = (1 - 2 * crosses) * u / sectors[end, AFTER, entry]
-        for j in range(len(axes) + 1):
-            moved[j] = weights[n, j] - alpha * sectors[cell, APEX, j] + (alpha - height) * gates[cell, face, j]
-        for j in range(len(axes) + 1):
-            slot = np.uint8(j + crosses * (np.int64(slots[cell, face, j]) - j))
-            weights[n, slot] = moved[j] + height * sectors[end, NEW_APEX, slot]
+        per_apex, per_gate = 1 / sectors[cell, APEX, face], 1 / gates[cell, face, vertex]
+        per_sector = (1 - 2 * crosses) / sectors[end, AFTER, entry]
+        for k in range(len(columns)):
+            alpha = vectors[n, face, k] * per_apex
+            beta = (vectors[n, vertex, k] - alpha * sectors[cell, APEX, vertex]) * per_gate
+            height = (sectors[cell, BEFORE, face] * alpha - sectors[cell, FLUX, face] * (alpha + beta)) * per_sector
+            for j in range(len(axes) + 1):
+                moved[j] = vectors[n, j, k] - alpha * sectors[cell, APEX, j] + (alpha - height) * gates[cell, face, j]
+            for j in range(len(axes) + 1):
+                slot = np.uint8(j + crosses * (np.int64(slots[cell, face, j]) - j))
+                vectors[n, slot, k] = moved[j] + height * sectors[end, NEW_APEX, slot]
         cells[n] = end
