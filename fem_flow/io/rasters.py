@@ -130,12 +130,13 @@ def _warped(
     fineness = min(fineness, np.sqrt(MAX_PIXELS / sides.prod()))
     width, height = np.ceil(np.maximum(fineness * sides, PROBES**2)).astype(int)
     systems = (source, target) if source and target else ["EPSG:3857"] * 2  # any one system, twice, converts nothing
-    return warp.reproject(
+    warp.reproject(
         np.pad(values, 1),
-        np.zeros((height, width)),
+        warped := np.zeros((height, width)),
         src_transform=place @ place.translation(-1, -1),
         dst_transform=transform.from_bounds(*box.ravel(), width, height),
         src_crs=systems[0],
         dst_crs=systems[1],
         resampling=warp.Resampling.average,
-    )[0]
+    )
+    return warped
