@@ -7,11 +7,13 @@ import numpy as np
 import pytest
 import shapely
 from motions import ELL, circle
+from support.necks import dumbbell, forced_stretch
 from support.random_shapes import KINDS, random_polygon
-from support.soundness import faults, reference_points
+from support.soundness import faults, reference_points, start_of
 
 import fem_flow as ff
-from fem_flow.core.errors import InputError, LimitError, OutsideError, ShapeError
+from fem_flow.core.errors import ConvergenceError, InputError, LimitError, OutsideError, ShapeError
+from fem_flow.embedding.plane.disk_and_box import in_disk
 from fem_flow.theory.least_stretch import lipschitz_lower_bound
 
 FRAME = shapely.box(0, 0, 3, 2) - shapely.Point(1, 1).buffer(0.5, quad_segs=4) - shapely.box(2, 0.5, 2.5, 1)
@@ -32,13 +34,58 @@ def on_frame(kind):
 @pytest.mark.parametrize("kind", ["potential", "elastic"])
 def test_maps_onto_random_polygons_are_sound(kind, seed):
     polygon = random_polygon(seed)
-    assert faults(BUILDERS[kind](ff.Domain(polygon), 300), polygon) == []
+    g = BUILDERS[kind](ff.Domain(polygon), 300)
+    assert faults(g, polygon) == []
+    assert start_of(g) == "elastic embedding"
+    if kind == "elastic" and not polygon.interiors:
+        least = max(forced_stretch(polygon), lipschitz_lower_bound(g.domain))
+        assert least <= g.lipschitz < 4 * least
 
 
-@every_map
-def test_a_needle_too_fine_for_newtons_method_is_mapped_all_the_same(kind):
+def test_a_needle_a_millionth_as_wide_as_long_is_embedded():
     polygon = random_polygon(150)
-    assert faults(BUILDERS[kind](ff.Domain(polygon), 300), polygon) == []
+    g = ff.elastic_map(ff.Domain(polygon), 300)
+    assert faults(g, polygon) == []
+    assert start_of(g) == "elastic embedding"
+
+
+@pytest.mark.parametrize(
+    ("kind", "failing", "start"),
+    [
+        ("elastic", [False], "elastic embedding, second start"),
+        *((kind, [False, True], "tree layout") for kind in BUILDERS),
+    ],
+)
+def test_a_start_that_fails_gives_way_to_the_next_and_the_route_says_so(kind, failing, start, monkeypatch):
+    def faulty(mesh, by_length=False):
+        if by_length in failing:
+            raise ConvergenceError("stalled")
+        return in_disk(mesh, by_length)
+
+    monkeypatch.setattr("fem_flow.embedding.search.in_disk", faulty)
+    g = BUILDERS[kind](ff.Domain(FRAME), 300)
+    assert faults(g, FRAME) == []
+    assert start_of(g) == start
+    assert g.route in repr(g)
+
+
+def test_an_iteration_that_stops_at_its_cap_says_so(monkeypatch):
+    assert "cap" not in on_frame("elastic").route
+    monkeypatch.setattr("fem_flow.embedding.elasticity.embedding.MAX_STEPS", 1)
+    assert "relaxation stopped at its cap of 1 steps" in ff.elastic_map(ff.Domain(FRAME), 300).route
+
+
+def test_a_neck_between_equal_lobes_forces_the_diameter_over_its_width():
+    shape = dumbbell(0.01, 0.2, 1)
+    assert forced_stretch(shape) == pytest.approx(2 * np.sqrt(shape.area / np.pi) / 0.01, rel=1e-3)
+
+
+@pytest.mark.parametrize(("width", "length", "lobe"), [(0.001, 0.2, 1), (0.005, 3, 0.3), (0.003, 4, 0.2)])
+def test_a_narrow_corridor_gets_nearly_the_stretch_that_it_forces(width, length, lobe):
+    shape = dumbbell(width, length, lobe)
+    g = ff.elastic_map(ff.Domain(shape))
+    assert g.route.startswith("elastic embedding;") and "balanced, then sharpened" in g.route
+    assert 1 <= g.lipschitz / forced_stretch(shape) < 2.5
 
 
 @every_map
@@ -94,6 +141,7 @@ def test_an_ellipse_gets_the_least_possible_stretch(aspect):
     assert aspect**0.5 <= g.lipschitz <= 1.08 * aspect**0.5  # the diameter grows by √aspect, and an affine map does it
     assert g.one_to_one
     assert g.seam == 0
+    assert g.route == "elastic embedding; sharpened, then balanced"
 
 
 def test_a_rectangle_is_its_own_box():

@@ -55,6 +55,26 @@ def needled(rng):
     return shapely.Polygon([(0, 0), *bottom, (1, 0), (1, 1), *top, (0, 1)])
 
 
+def fractal_coast(vertices, seed=0):
+    """A closed coast whose log radius is a fractional Brownian motion, so that it has inlets at every scale."""
+    rng, waves = np.random.default_rng(seed), np.arange(1, vertices // 2 + 1)
+    spectrum = (rng.normal(size=len(waves)) + 1j * rng.normal(size=len(waves))) / waves**1.25
+    ripple = 0.06 * vertices * np.fft.irfft(np.append(0, spectrum), vertices)
+    return _radial(2 * np.pi * np.arange(vertices) / vertices, np.exp(ripple))
+
+
+def fjord_coast(fjords, seed=0):
+    """A fractal coast, cut by winding inlets that leave peninsulas behind narrow necks."""
+    rng, land = np.random.default_rng(seed), fractal_coast(20 * fjords, seed)
+    inlets = []
+    for x, y in rng.choice(np.array(land.exterior.coords), fjords, replace=False):
+        headings = np.arctan2(-y, -x) + np.cumsum(rng.normal(0, 0.4, rng.integers(4, 20)))
+        course = np.vstack([[0, 0], 0.012 * np.column_stack([np.cos(headings), np.sin(headings)])]).cumsum(axis=0)
+        inlets.append(shapely.LineString(course + np.array([x, y])).buffer(rng.uniform(0.002, 0.005), quad_segs=1))
+    mainland = max(shapely.get_parts(land - shapely.union_all(inlets)), key=lambda part: part.area)
+    return shapely.Polygon(mainland.exterior)
+
+
 KINDS = [blob, spiky, thin, winding, holed, tiled, needled, triangle]
 
 

@@ -4,9 +4,16 @@ import numpy as np
 import shapely
 from scipy.stats import qmc
 
+STARTS = ("tree layout", "elastic embedding, second start", "elastic embedding")
+
 
 def reference_points(g, log2_count=12, seed=0):
     return g.reference.from_unit_cube(qmc.Sobol(g.dim, rng=seed).random_base2(log2_count))
+
+
+def start_of(g):
+    """Which start a map's route names. The soundness below cannot tell, since the tree layout is exact too."""
+    return next(start for start in STARTS if start in g.route)
 
 
 def faults(g, polygon):

@@ -42,7 +42,7 @@ class Stokes:
     def solver(self, laid: Mesh, gradient: Floats, blocks: Floats, capacities: Floats, compliances: Floats) -> Solve:
         """From forces and excesses to u and p. L is that of `capacities`, and `compliances` estimate B H⁻¹Bᵀ."""
         pairs, links = laid.topology.inner_pairs, conductances(laid.topology, capacities)
-        diagonal = np.bincount(pairs.ravel(), np.repeat(links, 2))
+        diagonal = np.bincount(pairs.ravel(), np.repeat(links, 2)).astype(float)
         diagonal[capacities.argmax()] += capacities.max()  # the whole volume may change a little, and leaks away here
         slopes = laid.volumes[:, None, None] * laid.gradients
         if self.is_factored:
@@ -56,8 +56,9 @@ class Stokes:
     ) -> Solve:
         newton, size, project = self._newton, points.size, self._newton.projection(points)
         along = np.stack([project(np.broadcast_to(axis, points.shape)) for axis in np.eye(2)])
-        slopes = sum(slopes[:, :, a, None] * along[a].take(newton.rest.cells, axis=0) for a in range(2))
-        entries = np.concatenate([newton.constrained(points, gradient, blocks), np.ravel(slopes), -diagonal, links])
+        along = along.take(newton.rest.cells, axis=1)
+        slopes = slopes[:, :, :1] * along[0] + slopes[:, :, 1:] * along[1]
+        entries = np.concatenate([newton.constrained(points, gradient, blocks), slopes.ravel(), -diagonal, links])
         if self._factor is None:
             pattern = self._upper_pattern()
             self._order = pattern.data
