@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import click
 
@@ -21,7 +21,8 @@ from fem_flow.io.read.shapes import read_features
 from fem_flow.io.write.blocks import Axes
 from fem_flow.io.write.points import axis_names
 
-Job = Callable[[int, Domain], Any]
+Result = TypeVar("Result")
+Job = Callable[[int, Domain], Result]
 
 SOME_FAILED = 3  # the exit status
 
@@ -51,7 +52,7 @@ class Batch:
         first = next(iter(self.features.values()))
         return Axes(axis_names(dim, first.geographic), first.crs)
 
-    def run(self, job: Job, ahead: int = 16) -> Iterator[tuple[int, str, Any]]:
+    def run(self, job: Job[Result], ahead: int = 16) -> Iterator[tuple[int, str, Result | str]]:
         """Each feature's index, name and result, in the file's order. The result of one that failed is the reason.
 
         Results wait in memory for their turn, so each worker gets only so many jobs `ahead`.
@@ -96,7 +97,7 @@ class Batch:
             click.get_current_context().exit(SOME_FAILED)
 
 
-def _attempt(job: Job, number: int, feature: Feature) -> tuple[Any, tuple[str, ...], list[str]]:
+def _attempt(job: Job[Result], number: int, feature: Feature) -> tuple[Result | str, tuple[str, ...], list[str]]:
     try:
         domain = feature.domain()
         return job(number, domain), domain.repairs, how_measured(domain)

@@ -210,7 +210,9 @@ def test_faces_of_mixed_sizes(tmp_path, kind):
     rows = [" ".join(map(str, row)) for row in (*HOUSE, *([len(wall), *wall] for wall in WALLS))]
     body = "\n".join([*rows, ""]).encode()
     layout = "binary_little_endian" if "binary" in kind else "ascii"
-    header = f"ply\nformat {layout} 1.0\nelement vertex 10\n" + "".join(f"property float {axis}\n" for axis in "xyz")
+    header = f"ply\nformat {layout} 1.0 \ncomment Häuser\nelement vertex 10\n" + "".join(
+        f"property float {axis}\n" for axis in "xyz"
+    )
     header += "element face 8\nproperty list uchar uchar vertex_indices\nend_header\n"
     if "binary" in kind:
         body = np.array(HOUSE, "<f4").tobytes() + b"".join(bytes([len(wall), *wall]) for wall in WALLS)

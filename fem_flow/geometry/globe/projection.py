@@ -5,6 +5,7 @@ They are written out here because maps call them on every point, and need them t
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from functools import cached_property
 from math import atan, atan2, cos, degrees, radians, sin, sqrt
@@ -64,7 +65,9 @@ class Projection:
         scales = self.gain * radius * widening, self.gain * radius / widening
         return self.azimuthal, *map(float, (self.longitude, self.west, sin(authalic), cos(authalic), *scales))
 
-    def _apply(self, convert: Any, points: Floats, series: Floats) -> Floats:
+    def _apply(
+        self, convert: Callable[[tuple, Floats, Floats, Floats], None], points: Floats, series: Floats
+    ) -> Floats:
         rows = np.require(points, np.float64, ["C", "W"]).reshape(-1, 2)
         result = np.empty_like(rows)
         convert(self._constants, series, rows, result)

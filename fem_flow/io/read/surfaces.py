@@ -2,9 +2,11 @@
 
 import io
 import re
+from codecs import BOM_UTF8
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from pathlib import Path
+from tempfile import TemporaryFile
 
 import numpy as np
 
@@ -45,11 +47,17 @@ def read_scene(file: Path) -> CellBlocks:
 def read_ply(file: Path) -> CellBlocks:
     import plyfile
 
-    try:  # one call for all the faces if they are triangles, and otherwise one for each
-        lengths = {"face": {"vertex_indices": 3, "vertex_index": 3}}
-        data = plyfile.PlyData.read(str(file), known_list_len=lengths)
-    except plyfile.PlyElementParseError:
-        data = plyfile.PlyData.read(str(file))
+    header, end, body = file.read_bytes().partition(b"end_header")
+    lines = [line.strip() for line in header.removeprefix(BOM_UTF8).splitlines()]
+    lines = [line for line in lines if line and not line.startswith((b"comment", b"obj_info"))]  # of any encoding
+    with TemporaryFile() as plain:
+        plain.write(b"\n".join([*lines, end, re.sub(rb"\A *(\r\n?|\n)", b"", body)]))
+        try:  # one call for all the faces if they are triangles, and otherwise one for each
+            plain.seek(0)
+            data = plyfile.PlyData.read(plain, known_list_len={"face": {"vertex_indices": 3, "vertex_index": 3}})
+        except plyfile.PlyElementParseError:
+            plain.seek(0)
+            data = plyfile.PlyData.read(plain)
     if "face" not in data:
         raise FileError(NO_FACES)
     faces = data["face"]["vertex_indices" if "vertex_indices" in data["face"] else "vertex_index"]

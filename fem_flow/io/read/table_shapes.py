@@ -3,7 +3,7 @@
 import csv
 import re
 from contextlib import suppress
-from itertools import islice
+from itertools import islice, takewhile
 from pathlib import Path
 from unicodedata import normalize
 
@@ -20,6 +20,7 @@ from fem_flow.io.read.errors import MAX_SHAPE_BYTES
 from fem_flow.io.read.features import Feature
 from fem_flow.io.read.gis import WKT_START, read_wkt, wkt_feature
 from fem_flow.io.read.table import DELIMITERS, SAMPLE_LINES, SUMMARY, Table, split_rows
+from fem_flow.io.read.table_numbers import is_number
 from fem_flow.io.read.text import opened
 
 # The names of columns that tell features apart, and of those that tell apart the rings of one.
@@ -56,9 +57,11 @@ def _wkt_features(file: Path) -> list[Feature]:
     # Another column may hold the centroid.
     column = next((k for k, cell in enumerate(first[0]) if re.match(r"[^(]*POLYGON.*\(", cell, re.I)), first[1])
     rows = [row for row in rows if "(" in "".join(row[column:]) or not _is_remark(row, len(first[0]))]
-    names = rows[0] if "(" not in rows[0][column] else []
+    worded = takewhile(lambda row: row[column] and "(" not in row[column] and not any(map(is_number, row)), rows[1:])
+    headers = [rows[0], *worded] if "(" not in rows[0][column] else []
+    names = headers[-1] if headers else []
     features = []
-    for number, row in enumerate(row for row in rows if row != names):
+    for number, row in enumerate(row for row in rows if row not in headers):
         properties = {name: cell for k, (name, cell) in enumerate(zip(names, row, strict=False)) if k != column}
         if (text := row[column]).count("(") != text.count(")"):
             raise FileError(f"The geometry in row {number + 1} is cut short. Put it in quotes, or export it again.")
