@@ -6,7 +6,7 @@ BIN := $(VENV)/bin
 SHAPE ?= meshes/horseshoe.geo
 OUT ?= out
 
-.PHONY: demo test lint validate bench wheel-test picture
+.PHONY: demo test lint docs reference pictures validate validate-quick bench bench-quick wheel-test
 
 demo: $(VENV)/.package
 	$(BIN)/fem-flow run "$(SHAPE)" -o "$(OUT)"
@@ -20,18 +20,30 @@ lint: $(VENV)/.extra-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+docs: $(VENV)/.extra-docs
+	$(BIN)/sphinx-build --quiet --fresh-env --fail-on-warning --conf-dir docs --doctree-dir build/doctrees . build/site
+	@echo "Open build/site/index.html"
+
+reference: $(VENV)/.extra-dev
+	$(BIN)/python docs/tools/reference.py
+
+pictures: $(VENV)/.extra-dev
+	PYTHONPATH=validation $(BIN)/python docs/tools/pictures.py
+
 validate: $(VENV)/.extra-validate
 	$(BIN)/python validation/run_all.py
+
+validate-quick: $(VENV)/.extra-validate
+	$(BIN)/python validation/run_all.py --quick
 
 bench: $(VENV)/.extra-bench
 	$(BIN)/python validation/run_all.py --benchmarks
 
+bench-quick: $(VENV)/.extra-bench
+	$(BIN)/python validation/run_all.py --benchmarks --quick
+
 wheel-test: $(VENV)/.extra-dev
 	bash .ci/try-wheel $(BIN)/python
-
-picture: $(VENV)/.package
-	$(BIN)/fem-flow run meshes/horseshoe.geo -o "$(OUT)" --cells 20000 --seed 0
-	cp "$(OUT)/overview.png" docs/overview.png
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)
