@@ -3,7 +3,6 @@
 from itertools import pairwise
 
 import numpy as np
-from scipy.cluster.hierarchy import DisjointSet
 from scipy.sparse import csgraph
 
 from fem_flow.core.arrays import Bools, Ints
@@ -44,19 +43,23 @@ def slit_holes(mesh: Mesh) -> Mesh:
     distance, previous, source = csgraph.dijkstra(
         graph(edges, size, lengths), directed=False, indices=rim, min_only=True, return_predecessors=True
     )
-    # An edge whose ends are nearest to different loops bridges them. Kruskal's rule picks the shortest bridges.
-    loops = loop_of[source[edges]]
+    # An edge whose ends are nearest to different loops bridges them. Each hole takes its shortest way out over such
+    # bridges. The least total length would instead leave a maze of material, which no disk fills with little stretch.
+    loops, spans = np.sort(loop_of[source[edges]]), distance[edges].sum(axis=1) + lengths
     bridges = np.flatnonzero(loops[:, 0] != loops[:, 1])
-    joined = DisjointSet(np.unique(loop_of[rim]))
+    bridges = bridges[np.argsort(spans[bridges])]
+    bridges = bridges[np.unique(loops[bridges], axis=0, return_index=True)[1]]
+    outside = loop_of[rim[mesh.points[rim, 0].argmin()]]
+    ways = graph(loops[bridges], size, spans[bridges])
+    outwards = csgraph.dijkstra(ways, directed=False, indices=outside, return_predecessors=True)[1]
     slits: list[tuple[int, int]] = []
-    for bridge in bridges[np.argsort((distance[edges].sum(axis=1) + lengths)[bridges])]:
-        if joined.merge(*loops[bridge]):
-            path = list(edges[bridge])
-            for _ in range(2):
-                while previous[path[-1]] >= 0:
-                    path.append(previous[path[-1]])
-                path.reverse()
-            slits.extend(pairwise(path))
+    for bridge in bridges[(outwards[loops[bridges]] == loops[bridges, ::-1]).any(axis=1)]:
+        path = list(edges[bridge])
+        for _ in range(2):
+            while previous[path[-1]] >= 0:
+                path.append(previous[path[-1]])
+            path.reverse()
+        slits.extend(pairwise(path))
     return cut(mesh, np.isin(np.sort(edges) @ [size, 1], np.sort(slits) @ [size, 1]))
 
 
