@@ -38,11 +38,14 @@ SHARPENING = {
     ),
 }
 # Past this stretch, a high exponent alone would shrink the lobes behind necks by more than a few steps can undo.
-MILD_STRETCH = {2: 12.0, 3: 1000.0}
+MILD_STRETCH = {2: 20.0, 3: 1000.0}
 FIRM = (0.5, 2.0)  # volumes count far more than shear, so that a neck bends to make room for its lobe
 FIRM_TOLERANCE = 0.002  # one lobe among the hundreds on a coast holds little of the energy
 GENTLE = (1.0, 4.0)  # the first balance is under these
 LADDER = (Stage(2, 4, 4), Stage(4, 6, 4, refines=True), Stage(8, 10, 4, refines=True), Stage(16, 16, 4))
+# In a neck, the few worst cells still count too little at q = 20. On a milder shape more would not pay,
+# and on extreme ones it would overflow.
+SUMMIT, SUMMIT_FOR = (Stage(32, 32, 4), Stage(64, 48, 4)), (7.0, 100.0)
 FIRST_BALANCE, NEXT_BALANCE = 30, 6  # the most steps to settle; a coast with fjords takes about 15 at first
 SETBACK = 1.05  # a stage that raises the stretch by more than this ends the ladder
 STIFF = 0.25  # and so does one whose last step is cut shorter than this, since higher exponents only cut it more
@@ -65,7 +68,7 @@ def sharpened_then_balanced(embedding: Embedding) -> Balance | None:
         embedding = _refined(embedding) if stage.refines else embedding
         embedding = embedding.improved(stage.shear, stage.bulk, stage.steps, CONVERGED)
     balance = _through(Balance.of(embedding, last.shear, last.bulk), last)
-    return balance if balance.can_shift else None
+    return _climbed(balance, ()) if balance.can_shift else None
 
 
 def balanced_then_sharpened(embedding: Embedding) -> Balance | None:
@@ -79,7 +82,17 @@ def balanced_then_sharpened(embedding: Embedding) -> Balance | None:
         embedding = _divided(balance.embedding)
     else:
         return None
-    for stage in LADDER:
+    return _climbed(balance, LADDER)
+
+
+ATTEMPTS = {"sharpened, then balanced": sharpened_then_balanced, "balanced, then sharpened": balanced_then_sharpened}
+
+
+def _climbed(balance: Balance, stages: tuple[Stage, ...]) -> Balance:
+    """Through these stages and perhaps the summit, as far as each keeps the balance and does not raise the stretch."""
+    if balance.embedding.mesh.dim == 2 and SUMMIT_FOR[0] < balance.embedding.strain.stretch.max() < SUMMIT_FOR[1]:
+        stages += SUMMIT
+    for stage in stages:
         start = Balance.of(_refined(balance.embedding), stage.shear, stage.bulk) if stage.refines else balance
         after = _through(start, stage)
         if (
@@ -91,9 +104,6 @@ def balanced_then_sharpened(embedding: Embedding) -> Balance | None:
         if balance.length < STIFF:
             break
     return balance
-
-
-ATTEMPTS = {"sharpened, then balanced": sharpened_then_balanced, "balanced, then sharpened": balanced_then_sharpened}
 
 
 def _through(balance: Balance, stage: Stage) -> Balance:

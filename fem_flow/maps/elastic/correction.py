@@ -13,8 +13,8 @@ from fem_flow.geometry.mesh.refine import quarter
 from fem_flow.maps.shift.leg import CorrectedLeg
 
 # The next three are ratios of the map's stretch to that of its embedding, which the shift can only add to.
-UNNOTICED = 1.02  # a cell that stays below this is not spared
-NEAR_ENOUGH = 1.04  # below it, no further round is made
+UNNOTICED = 1.01  # a cell that stays below this is not spared
+NEAR_ENOUGH = 1.03  # below it, no further round is made
 GOOD_ENOUGH = 1.5  # below it, no further attempt is made
 WORST_SHARE = 0.3  # cells below this share of the worst stretch wait their turn, or all would be spared alike
 MOST_HARM = 4.0  # a round divides a cell's flux by at most about this, lest the flux only move to the next cell
