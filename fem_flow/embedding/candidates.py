@@ -46,6 +46,7 @@ LADDER = (Stage(2, 4, 4), Stage(4, 6, 4, refines=True), Stage(8, 10, 4, refines=
 # In a neck, the few worst cells still count too little at q = 20. On a milder shape more would not pay,
 # and on extreme ones it would overflow.
 SUMMIT, SUMMIT_FOR = (Stage(32, 32, 4), Stage(64, 48, 4)), (7.0, 100.0)
+NECK_SHARE = 0.2  # of the area: where more is near the worst stretch, q = 20 already evens it out
 FIRST_BALANCE, NEXT_BALANCE = 30, 6  # the most steps to settle; a coast with fjords takes about 15 at first
 SETBACK = 1.05  # a stage that raises the stretch by more than this ends the ladder
 STIFF = 0.25  # and so does one whose last step is cut shorter than this, since higher exponents only cut it more
@@ -90,7 +91,7 @@ ATTEMPTS = {"sharpened, then balanced": sharpened_then_balanced, "balanced, then
 
 def _climbed(balance: Balance, stages: tuple[Stage, ...]) -> Balance:
     """Through these stages and perhaps the summit, as far as each keeps the balance and does not raise the stretch."""
-    if balance.embedding.mesh.dim == 2 and SUMMIT_FOR[0] < balance.embedding.strain.stretch.max() < SUMMIT_FOR[1]:
+    if balance.embedding.mesh.dim == 2 and _has_neck(balance.embedding):
         stages += SUMMIT
     for stage in stages:
         start = Balance.of(_refined(balance.embedding), stage.shear, stage.bulk) if stage.refines else balance
@@ -104,6 +105,13 @@ def _climbed(balance: Balance, stages: tuple[Stage, ...]) -> Balance:
         if balance.length < STIFF:
             break
     return balance
+
+
+def _has_neck(embedding: Embedding) -> bool:
+    """Whether a stretch in the summit's range is confined to a small part of the shape."""
+    stretch, mesh = embedding.strain.stretch, embedding.mesh
+    confined = mesh.volumes[stretch > NEAR_WORST * stretch.max()].sum() < NECK_SHARE * mesh.volume
+    return bool(confined and SUMMIT_FOR[0] < stretch.max() < SUMMIT_FOR[1])
 
 
 def _through(balance: Balance, stage: Stage) -> Balance:
