@@ -13,10 +13,10 @@ import numpy as np
 import skfem
 from scipy.integrate import solve_ivp
 from support.study import MESHES, Study, cpu_seconds, wall_seconds
+from support.two_cores import SHARE_OF_ARITHMETIC, arithmetic_gain
 
 import fem_flow as ff
-from fem_flow.fem.flux import StreamFlow
-from fem_flow.maps.flows.snapshot import flow_fields
+from fem_flow.maps.flows.fields import ShownPotentialFlow
 
 os.environ["FEM_FLOW_THREADS"] = "1"
 study = Study(__file__, __doc__, shape="horseshoe.geo")
@@ -26,10 +26,9 @@ MANY = 2**21
 def peer(g: ff.Map):
     """A function that moves inner points by solve_ivp at its default tolerances."""
     (segment,), slabs = g.path.inner_segments, []
-    flow = StreamFlow(segment.topology)
     for start, end in zip(segment.times[:-1], segment.times[1:], strict=True):
         basis = skfem.Basis(segment.mesh_at((start + end) / 2).to_skfem(), skfem.ElementTriP1())
-        slabs.append((start, end, basis, flow_fields(segment, flow, (start + end) / 2)["velocity"]))
+        slabs.append((start, end, basis, ShownPotentialFlow(g).at((start + end) / 2).at_vertices["velocity"]))
 
     def move(points: np.ndarray) -> np.ndarray:
         for start, end, basis, velocity in slabs:
@@ -53,6 +52,7 @@ def deep_points(g: ff.Map, count: int) -> np.ndarray:
 domain, solid = ff.read_domain(study.shape).parts[0], ff.read_domain(MESHES / "bent_tube.geo")
 maps = {
     "potential": ff.potential_map(domain),
+    "potential, order 1": ff.potential_map(domain, order=1),
     "elastic": ff.elastic_map(domain),
     "elastic, box": ff.elastic_map(domain, reference="box") if domain.dim == 2 else None,
     "potential, bent_tube": ff.potential_map(solid),
@@ -60,7 +60,7 @@ maps = {
 }
 rows = {}
 for name, g in ((name, g) for name, g in maps.items() if g):
-    x = ff.sample(g.reference, MANY // (2 if name == "potential, bent_tube" else 1), rng=0)
+    x = ff.sample(g.reference, MANY // (4 if name.startswith("potential") else 1), rng=0)
     some = x[: MANY // 8]
     y, row = g(some), {"map": name, "cells": len(g.inner_mesh.cells)}
     row["forward, M/s"] = len(x) / cpu_seconds(lambda g=g, x=x: g(x), 2, warm_up=False) / 1e6
@@ -97,8 +97,17 @@ if domain.dim == 2:
     study.claim(ratio >= 100, f"Transport is at least 100 times as fast as solve_ivp ({ratio:,.0f})")
 study.table("The potential map.", [{"figure": name, "value": value} for name, value in figures.items()])
 study.claim(extra < 200, "Ten million points need under 200 MB beyond the input and output")
-for name, least in (("elastic", 10 if domain.dim == 2 else 3), ("elastic, bent_tube", 3)):
+for name, least in {
+    "elastic": 10 if domain.dim == 2 else 3,
+    "elastic, bent_tube": 3,
+    "potential": 1,
+    "potential, bent_tube": 0.4,
+}.items():
     study.claim(rows[name]["forward, M/s"] >= least, f"The map '{name}' moves at least {least} million points a second")
 gain = min(row["two threads"] for row in rows.values())
-study.claim(gain >= 1.7, f"Two threads are at least 1.7 times as fast as one (least: {gain:.2f})")
+arithmetic = arithmetic_gain()
+study.claim(
+    gain >= SHARE_OF_ARITHMETIC * arithmetic,
+    f"Two threads gain at least {SHARE_OF_ARITHMETIC:.0%} of what arithmetic does ({gain:.2f} of {arithmetic:.2f})",
+)
 study.finish()

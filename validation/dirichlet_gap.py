@@ -2,21 +2,16 @@
 
 Problem: on the unit disk, let f = ∇c with c = r⁴ cos 2θ. Then f·n = 4 cos 2θ meets (5). The paper's h, with h = c on
          the boundary, is r² cos 2θ: it has f's tangential part, but only half of its normal part.
-Method:  solve (6) with that c, and with the two traces that this package finds from f·n: the conjugate of the stream
-         function, as at order 1 in 2D, and the trace of the Neumann problem. Measure ∇h·n − f·n on the boundary.
+Method:  solve (6) with that c, and with the traces that this package finds from f·n by the Neumann problem, at orders 1
+         and 2. Measure ∇h·n − f·n on the boundary.
 Result:  the paper's data stay 50% off under refinement, and ours converge.
 """
 
 import numpy as np
-from fem_flow.fem.moving_boundary import NeumannProblem
 from support.closed_forms import circle
 from support.study import Study, rate, rms
 
 import fem_flow as ff
-from fem_flow.fem.dirichlet import Potential
-from fem_flow.fem.flux import StreamFlow
-from fem_flow.fem.lagrange import LagrangeSpace
-from fem_flow.geometry.bodies.frame import Frame
 from fem_flow.geometry.mesh.facets import facet_normals
 
 study = Study(__file__, __doc__)
@@ -40,14 +35,10 @@ for count in counts:
     )
     units = normals / np.linalg.norm(normals, axis=1, keepdims=True)
 
-    stream, linear, quadratic = StreamFlow(mesh.topology), *(LagrangeSpace(mesh.topology, order) for order in (1, 2))
-    conjugate = stream.potential(mesh, stream.stream_function(mesh, (f(middles) * normals).sum(axis=1)))
-    neumann = NeumannProblem(quadratic)(mesh, f(mesh.points))
-    solutions = {
-        "h = c, as in the paper": ff.solve_dirichlet(mesh, c, 2),
-        "conjugate trace, order 1": ff.solve_dirichlet(mesh, Potential(mesh, Frame.centred(2), linear, conjugate), 1),
-        "Neumann trace, order 2": ff.solve_dirichlet(mesh, Potential(mesh, Frame.centred(2), quadratic, neumann), 2),
-    }
+    solutions = {"h = c, as in the paper": ff.solve_dirichlet(mesh, c, 2)}
+    for order in (1, 2):
+        trace = ff.solve_neumann(mesh, lambda p, n: (f(p) * n).sum(axis=1), order)
+        solutions[f"our trace, order {order}"] = ff.solve_dirichlet(mesh, trace, order)
     wanted = (f(middles) * units).sum(axis=1)
     speeds = {name: (h.gradient(middles) * units).sum(axis=1) for name, h in solutions.items()}
     rows.append(

@@ -2,7 +2,7 @@
 
 Problem: an ellipsoid that turns about a skew axis, and a ball squeezed by the Dirichlet data c = −x²/2.
 Method:  `from_boundary` and `from_dirichlet` on ever finer polyhedra, and the images of 2,000 inner points.
-Result:  order 1 converges at first order with det J = 1 to round-off, and order 2 at second order.
+Result:  order 1 converges at first order and order 2 at second order, both with det J = 1 to round-off.
 """
 
 import numpy as np
@@ -28,7 +28,7 @@ def squeezed(vertices: np.ndarray, faces: np.ndarray, cells: int) -> tuple:
 rows = []
 for problem in (turning, squeezed):
     own = []
-    for subdivisions, cells in ((2, 190), (3, 1_500), (4, 12_000)):
+    for subdivisions, cells in ((2, 190), (3, 1_500), (4, 12_000))[: 2 if study.quick else None]:
         vertices, faces = sphere(subdivisions)
         path, x, exact = problem(vertices, faces, cells)
         row = {"problem": problem.__name__, "faces": len(faces), "cells": len(path.meshes[0].cells)}
@@ -50,5 +50,8 @@ for problem in (turning, squeezed):
 study.table(
     f"RMS errors of the map and of det J at 2,000 points, in {steps} steps. Rates are against cells^(−1/3).", rows
 )
-study.claim(all(row["det J − 1, order 1"] <= 1e-10 for row in rows), "Order 1 has det J = 1 to round-off")
+study.claim(
+    all(row[f"det J − 1, order {order}"] <= 1e-10 for row in rows for order in (1, 2)),
+    "Both have det J = 1 to round-off",
+)
 study.finish()

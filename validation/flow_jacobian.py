@@ -1,9 +1,8 @@
 """det J stays at 1 along the flow, and the stretch stays under bound (3).
 
 Problem: the paper has det ∇Φ = 1 at all times, and a stretch of at most e^(Lt) either way, with L = sup ‖∇v‖.
-Method:  integrate the variational equation for three potential flows and one analytic field, at 2,048 points.
-Result:  det J is 1 to the integrator's accuracy, and the bound holds. Where the flow slides along a polygon that stands
-         for a curve, the polygon's slight corners add stretch and error in the cells at the rim.
+Method:  take the Jacobians of three potential flows and one analytic field, at 2,048 points.
+Result:  det J is 1, to round-off for the potential flows, and the bound holds.
 """
 
 import numpy as np
@@ -13,7 +12,6 @@ from support.study import Study
 import fem_flow as ff
 
 study = Study(__file__, __doc__)
-INNER = 0.97
 ring, ellipse = circle(256), TurningEllipsoid(2)
 
 
@@ -40,10 +38,8 @@ with study.figure("stretch") as ax:
         x, report = ff.sample(g.reference, 2_048, rng=0), g.regularity
         jacobians = np.array([g.jacobian(x, t) for t in times])
         misses = abs(np.linalg.det(jacobians) - 1).max(axis=1)
-        inner = g.jacobian(INNER * x)
         along.append({"flow": name} | {f"t = {t:g}": miss for t, miss in zip(times, misses, strict=True)})
-        along[-1]["t = 1, inner"] = abs(np.linalg.det(inner) - 1).max()
-        measured = {"flow": name, "exact": exact.get(name), "‖J‖, inner": np.linalg.norm(inner, 2, axis=(1, 2)).max()}
+        measured = {"flow": name, "exact": exact.get(name)}
         measured |= {"‖J‖": report.stretch, "‖J⁻¹‖": report.inverse_stretch}
         rows.append(
             measured | {"exp ∫ max ‖∇v‖": report.gronwall, "L": report.gradient_norm, "e^L": report.paper_bound}
@@ -56,23 +52,24 @@ with study.figure("stretch") as ax:
     ax.legend()
 
 study.table(
-    "The largest |det J − 1| at 2,048 points. Potential flows are of order 2, from 256-gons, with default settings. "
-    f"The inner points are those points times {INNER}, which leaves out the cells at the rim.",
+    "The largest |det J − 1| at 2,048 points. Potential flows are of order 2, from 256-gons, with default settings.",
     along,
 )
 study.table(
-    "The largest stretch at 2,048 points, beside the exact Lipschitz constant and bound (3). ‖∇v‖ is the largest in "
-    "any cell, or on the points' paths for the analytic field, so the last three columns are estimates.",
+    "The largest stretch at 2,048 points, beside the exact Lipschitz constant and bound (3). Cells at the rim are "
+    "left out, and the analytic field is seen only on the points' paths, so the last three columns are estimates.",
     rows,
 )
-study.claim(all(row[f"t = {t:g}"] <= 5e-3 for row in along for t in times), "det J is within 5e-3 of 1 all along")
-study.claim(all(row["t = 1, inner"] <= 1e-4 for row in along), "At the inner points it is within 1e-4")
 study.claim(
-    all(max(row["‖J‖"], row["‖J⁻¹‖"]) <= 1.001 * row["exp ∫ max ‖∇v‖"] <= 1.002 * row["e^L"] for row in rows),
-    "The stretch of the map and of its inverse is under both forms of bound (3)",
+    all(row[f"t = {t:g}"] <= 1e-9 for row in along[:-1] for t in times), "A potential flow has det J = 1 ± 1e-9"
+)
+study.claim(all(along[-1][f"t = {t:g}"] <= 1e-6 for t in times), "The analytic flow has det J = 1 ± 1e-6")
+study.claim(
+    all(max(row["‖J‖"], row["‖J⁻¹‖"]) <= 1.01 * row["exp ∫ max ‖∇v‖"] <= 1.011 * row["e^L"] for row in rows),
+    "The stretch of the map and of its inverse is under both forms of bound (3), to 1% for the jumps at faces",
 )
 study.claim(
-    all(abs(row["‖J‖, inner"] / row["exact"] - 1) <= 0.1 for row in rows if row["exact"]),
-    "The inner stretch is within 10% of the exact Lipschitz constant",
+    all(abs(row["‖J‖"] / row["exact"] - 1) <= 0.01 for row in rows[:2]),
+    "For the two linear flows, the stretch is within 1% of the exact Lipschitz constant",
 )
 study.finish()

@@ -1,61 +1,56 @@
 """The velocity is Lipschitz on a smooth domain, and not at a re-entrant corner.
 
 Problem: bound (3) needs a bounded ‖∇v‖. At a corner of angle ω > π, h is like r^(π/ω), so ‖∇v‖ is like r^(π/ω − 2).
-Method:  turn an ellipse and a polygon rigidly, and take the largest ‖∇v‖ of the order-2 flow on finer and finer meshes.
-Result:  it settles on the ellipse, and on the polygon it grows as the mesh size to the power π/ω − 2.
+Method:  turn an ellipse and a polygon rigidly. On the ellipse take `g.regularity` on finer and finer meshes, and on the
+         polygon take ∇v of `g.potential` at points that approach its widest corner.
+Result:  it converges to the exact value on the ellipse, and at the corner it grows at the predicted rate.
 """
 
 import numpy as np
-import shapely
 from support.closed_forms import TurningEllipsoid, circle
 from support.study import Study, rate
 
 import fem_flow as ff
-from fem_flow.geometry.boundary.rings import enclosed
 
-study = Study(__file__, __doc__, shape="ell.geo")
+study = Study(__file__, __doc__)
 ellipse, duration = TurningEllipsoid(2), 1e-3  # the vessels barely move, so that every time has the same mesh
-
-vertices, edges = ff.read_domain(study.shape).parts[0].inner_boundary
-if vertices.shape[1] != 2:
-    raise SystemExit("This study needs a plane shape.")
-ring = shapely.get_coordinates(shapely.orient_polygons(enclosed(vertices, edges)[0]).exterior)[:-1]
-sides = (np.roll(ring, -1, axis=0) - ring) @ [1, 1j]
-widest = np.pi - np.angle(sides / np.roll(sides, 1)).min()
-predicted = np.pi / widest - 2
+exact = np.linalg.norm(ellipse.strain, 2)
+# An L with arms of unequal length. With equal ones, symmetry would cancel the leading singularity.
+ELL, PREDICTED = np.array([(-1, -1), (2, -1), (2, 0), (0, 0), (0, 1), (-1, 1)]), 2 / 3 - 2
 
 
-def largest_gradient(outline: np.ndarray, cells: int) -> tuple[int, float]:
-    """The number of cells, and the largest ‖∇v‖ for the ellipse's rate of spin."""
-    path = ff.DomainPath.from_boundary(lambda t: ellipse.vessel(outline / ellipse.axes, duration * t), 2, cells)
-    return len(path.meshes[0].cells), ff.potential_map(path, order=2).regularity.gradient_norm / duration
-
-
-rows, counts = [], 500 * 4 ** np.arange(4)
-for cells in counts:
-    smooth, cornered = circle(int(2.6 * np.sqrt(cells))) * ellipse.axes, ring
-    (used, bounded), (also_used, growing) = largest_gradient(smooth, int(cells)), largest_gradient(cornered, int(cells))
-    rows.append(
-        {"ellipse: cells": used, "ellipse: ‖∇v‖": bounded, "polygon: cells": also_used, "polygon: ‖∇v‖": growing}
+def turning(outline: np.ndarray, cells: int) -> ff.PotentialMap:
+    return ff.potential_map(
+        ff.DomainPath.from_boundary(lambda t: ellipse.vessel(outline / ellipse.axes, duration * t), 2, cells)
     )
 
-sizes = counts**-0.5
-flat, steep = (rate(sizes, [row[f"{name}: ‖∇v‖"] for row in rows]) for name in ("ellipse", "polygon"))
+
+rows = []
+for cells in (500, 2_000, 8_000) if study.quick else (500, 2_000, 8_000, 32_000):
+    g, distance = turning(circle(int(2.6 * np.sqrt(cells))) * ellipse.axes, cells), 6 * cells**-0.5
+    measured = g.regularity.gradient_norm / duration
+    near = np.linalg.norm(turning(ELL, cells).potential(0).hessian([-distance, -distance])[0], 2) / duration
+    row = {"cells": len(g.mesh.cells), "ellipse: ‖∇v‖": measured, "its error": abs(measured / exact - 1)}
+    rows.append(row | {"from the corner": distance * 2**0.5, "‖∇v‖ there": near})
+
 study.table(
-    f"The largest ‖∇v‖ in any cell, in a turning ellipse, where it is exactly {np.linalg.norm(ellipse.strain, 2):.3f}, "
-    f"and in {study.shape.name}, whose widest corner has ω = {np.degrees(widest):.0f}°. The ellipse is a polygon that "
-    "is refined with the mesh, whose own slight corners keep the maximum above the exact value.",
+    f"The largest ‖∇v‖ clear of the rim of a turning ellipse, where it is exactly {exact:.4f}, and ‖∇v‖ on the "
+    "bisector of the re-entrant corner of a turning L. The ellipse is a polygon that is refined with the mesh.",
     rows,
 )
-with study.figure("gradient_norm") as ax:
-    for name in ("ellipse", "polygon"):
-        ax.loglog(sizes, [row[f"{name}: ‖∇v‖"] for row in rows], "o-", label=name, base=2)
-    ax.plot(sizes, rows[0]["polygon: ‖∇v‖"] * (sizes / sizes[0]) ** predicted, "k:", label="predicted rate")
-    ax.set(xlabel="mesh size", ylabel="largest ‖∇v‖")
-    ax.legend()
+cells, errors, distances, norms = ([row[name] for row in rows] for name in ("cells", "its error", *list(rows[0])[-2:]))
+with study.figure("gradient_norm", columns=2) as (left, right):
+    left.loglog(cells, errors, "o-")
+    left.set(xlabel="cells", ylabel="relative error of ‖∇v‖ on the ellipse")
+    right.loglog(distances, norms, "o-", label="measured", base=2)
+    right.plot(distances, norms[-1] * (np.array(distances) / distances[-1]) ** PREDICTED, "k:", label="predicted rate")
+    right.set(xlabel="distance from the corner", ylabel="‖∇v‖")
+    right.legend()
 
-study.claim(abs(flat) <= 0.15, f"On the ellipse ‖∇v‖ stays bounded: its fitted exponent is {flat:+.2f}")
+falling, steep = -2 * rate(cells, errors), rate(distances[-2:], norms[-2:])
 study.claim(
-    abs(steep - predicted) <= 0.15, f"At the corner the exponent is {steep:.2f}, against π/ω − 2 = {predicted:.2f}"
+    errors[-1] <= 1e-3 and falling >= 1,
+    f"On the ellipse ‖∇v‖ converges to its exact value, at the rate {falling:.1f} and to within {errors[-1]:.0e}",
 )
+study.claim(abs(steep - PREDICTED) <= 0.2, f"At the corner the exponent is {steep:.2f}, against {PREDICTED:.2f}")
 study.finish()

@@ -29,7 +29,7 @@ def miss(corners: int, strength: float, smoothing: float | None = None) -> float
     ).max()
 
 
-counts, lengths = (32, 64, 128, 256), (0.8, 0.4, 0.2)
+counts, lengths = (32, 64, 128) if study.quick else (32, 64, 128, 256), (0.8, 0.4, 0.2)
 stable, unstable = ([miss(count, strength) for count in counts] for strength in (1, -1))
 smoothed = [miss(128, -1, length) for length in lengths]
 study.table(

@@ -14,7 +14,7 @@ from fem_flow.core.errors import InputError
 from fem_flow.geometry.bodies.convex import Ball, Box
 from fem_flow.geometry.bodies.frame import Frame
 from fem_flow.geometry.domain.domain import Domain
-from fem_flow.geometry.mesh.barycentric import interpolate, interpolate_tangents
+from fem_flow.geometry.mesh.barycentric import interpolate, interpolate_tangents, weight_tangents
 from fem_flow.geometry.mesh.locate import MAX_SLACK
 from fem_flow.geometry.mesh.mesh import Mesh
 from fem_flow.maps.base import Map
@@ -50,11 +50,11 @@ def through_legs(
         start, end = (leg.target, leg.source) if backward else (leg.source, leg.target)
         if points is not None:
             cells[:], weights[:] = start.locator(points, MAX_SLACK)
-        tangents = None if jacobians is NO_JACOBIANS else start.gradients.take(cells, axis=0)
+        tangents = None if jacobians is NO_JACOBIANS else weight_tangents(start, cells, jacobians)
         leg.carry(cells, weights, backward, tangents)
         points = interpolate(end, cells, weights)
         if tangents is not None:
-            jacobians = interpolate_tangents(end, cells, tangents) @ jacobians
+            jacobians = interpolate_tangents(end, cells, tangents)
     assert points is not None
     return points, jacobians
 

@@ -116,7 +116,9 @@ class PotentialMap(FlowMap, ChainMap):
         ]
         durations = np.concatenate([np.diff(leg.fine.times) for leg in legs])
         ends = self.inner_mesh.locator(self.inner_frame.to_inner(self(probes)), MAX_SLACK)[0]
-        return Regularity.measured(self, probes, durations, np.array(norms), clear[-1][ends])
+        # The stretch is taken further in, so that its probes have kept to the cells where ∇v was seen.
+        deep = clear_of_rim(self.inner_mesh.topology, more=1)
+        return Regularity.measured(self, probes, durations, np.array(norms), deep[ends])
 
     # The rest is for the package itself.
 

@@ -70,15 +70,15 @@ class Regularity:
         )
 
 
-def clear_of_rim(topology: Topology) -> Bools:
-    """The cells in which ∇v and the stretch are measured.
+def clear_of_rim(topology: Topology, more: int = 0) -> Bools:
+    """The cells in which ∇v is measured, less so many `more` rings.
 
     The slight corner between two facets of a smooth boundary spoils ∇v beside it by an amount that no refinement
     lessens. That error dies away by a like factor with each ring of cells, so a finer mesh leaves out more rings.
     """
     cells, near, kept = topology.cells, np.zeros(topology.cells.max() + 1, bool), np.ones(len(topology.cells), bool)
     near[topology.boundary_vertices] = True
-    for _ in range(int(np.log2(len(cells)) / topology.dim) - FEWER_RINGS):
+    for _ in range(int(np.log2(len(cells)) / topology.dim) - FEWER_RINGS + more):
         if not (clear := ~near[cells].any(axis=1)).any():
             break
         kept, near[cells[~clear]] = np.asarray(clear), True
