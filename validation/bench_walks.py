@@ -66,6 +66,8 @@ def score(run):
 
 os.environ["FEM_FLOW_THREADS"] = "1"
 study = Study(__file__, __doc__)
+if study.quick:
+    BODIES, SIZES = {"cube": (3,), "turned cube": (50,), "skewed cube": (3,)}, {3: (300, 3), 50: (30, 10)}
 rng = np.random.default_rng(0)
 rows = []
 for body, dim in ((body, dim) for body, dims in BODIES.items() for dim in dims):

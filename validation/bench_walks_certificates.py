@@ -13,10 +13,10 @@ from support.study import MESHES, Study
 import fem_flow as ff
 from fem_flow.walks.gap.bracket import span
 
-SHARES = (0.5, 0.2, 0.1, 0.05)  # of the size, for the radius
+study = Study(__file__, __doc__, shape="spiral.geo")
+SHARES = (0.5,) if study.quick else (0.5, 0.2, 0.1, 0.05)  # of the size, for the radius
 SECONDS = {2: 1, 3: 10}
 
-study = Study(__file__, __doc__, shape="spiral.geo")
 files = dict.fromkeys([MESHES / "ell.geo", study.shape, MESHES / "dumbbell.geo", MESHES / "bent_tube.geo"])
 domains = {file.stem: ff.read_domain(file) for file in files}
 domains["ring"] = ff.Domain(shapely.Point(0, 0).buffer(1) - shapely.Point(0.1, 0).buffer(0.7))

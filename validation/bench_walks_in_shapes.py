@@ -17,7 +17,8 @@ from support.two_cores import SHARE_OF_ARITHMETIC, arithmetic_gain
 import fem_flow as ff
 from fem_flow.walks.engine import forecast, lookahead
 
-STEPS = 4_000_000
+study = Study(__file__, __doc__, shape="spiral.geo")
+STEPS = 400_000 if study.quick else 4_000_000
 
 
 def numpy_walk(polygon, starts, radius, steps):
@@ -40,7 +41,6 @@ def coastline(count):
 
 
 os.environ["FEM_FLOW_THREADS"] = "1"
-study = Study(__file__, __doc__, shape="spiral.geo")
 files = dict.fromkeys([MESHES / "ell.geo", study.shape, MESHES / "bent_tube.geo"])
 domains = {file.stem: ff.read_domain(file) for file in files} | {"coastline": coastline(50_000)}
 rows = []
@@ -80,7 +80,7 @@ for threads in "12":
     os.environ["FEM_FLOW_THREADS"] = threads
     speeds.append(steps_a_second(ff.ball_walk, domain, 10 * STEPS, wall_seconds, radius=0.1 * domain.inner_frame.scale))
 cases["two threads over one, in elapsed time"] = scaling = speeds[1] / speeds[0]
-cases["the same for pure arithmetic"] = arithmetic = arithmetic_gain()
+cases["the same for pure arithmetic"] = arithmetic = arithmetic_gain(1 if study.quick else 5)
 study.table(
     f"The ball walk with four chains, in the {study.shape.stem} unless stated.",
     [{"case": case, "figure": figure} for case, figure in cases.items()],

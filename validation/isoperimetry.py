@@ -41,7 +41,7 @@ def cut_ratios(points, gap, rng):
 
 
 study = Study(__file__, __doc__, shape="horseshoe.geo")
-names = ["ell.geo", "star.geo", "spiral.geo", "dumbbell.geo", "notched_block.geo"]
+names = ["ell.geo", "dumbbell.geo"] + ([] if study.quick else ["star.geo", "spiral.geo", "notched_block.geo"])
 rows, margins = [], {}
 for file in dict.fromkeys([study.shape, *(MESHES / name for name in names)]):
     g = ff.elastic_map(ff.read_domain(file).parts[0])

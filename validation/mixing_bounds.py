@@ -17,8 +17,9 @@ from support.study import MESHES, Study
 import fem_flow as ff
 from fem_flow.theory.mixing import conductance_bound, steps_from_gap
 
+study = Study(__file__, __doc__, shape="horseshoe.geo")
 EPSILON, WARMNESS = 0.01, 10
-RADII = (0.05, 0.1, 0.2)
+RADII = (0.1,) if study.quick else (0.05, 0.1, 0.2)
 SPACING = 1 / 80
 TIMES = np.unique(np.r_[np.geomspace(1, 1e5, 400), np.geomspace(1e5, 1e10, 60)].astype(np.int64))
 
@@ -35,7 +36,6 @@ def cut_bound(certificate, share):
     return bound * (1 - layer / share) if layer < share else None
 
 
-study = Study(__file__, __doc__, shape="horseshoe.geo")
 files = dict.fromkeys([MESHES / "ell.geo", study.shape, MESHES / "dumbbell.geo"])
 shapes = {"square": shapely.box(0, 0, 1, 1)} | {
     file.stem: inner_polygon(ff.read_domain(file).parts[0]) for file in files

@@ -45,11 +45,13 @@ def slowest_mode(domain, radius):
 
 study = Study(__file__, __doc__, shape="horseshoe.geo")
 rows = []
-for file in dict.fromkeys([MESHES / "ell.geo", study.shape, MESHES / "dumbbell.geo", MESHES / "notched_block.geo"]):
+files = [MESHES / "ell.geo", study.shape, MESHES / "dumbbell.geo", MESHES / "notched_block.geo"]
+radii = (0.2, 0.4) if study.quick else (0.1, 0.2, 0.4)
+for file in dict.fromkeys(files[:2] if study.quick else files):
     shape = ff.read_domain(file).parts[0]
     domain = ff.Domain(inner_polygon(shape) if shape.dim == 2 else shape.inner_boundary)
     g = ff.elastic_map(domain)
-    for radius in (0.1, 0.2, 0.4) if domain.dim == 2 else (0.3,):
+    for radius in radii if domain.dim == 2 else (0.3,):
         certificate, mode = ff.certify(g, radius), slowest_mode(domain, radius)
         guess = certificate.gap_estimate
         gap, error = measured_gap(domain, radius, mode, guess)

@@ -15,8 +15,9 @@ from support.study import Study
 
 import fem_flow as ff
 
-WIDTHS = (0.02, 0.01, 0.003, 0.001)
-JOB_SEEDS, WALK_SEEDS = range(8), range(25)
+study = Study(__file__, __doc__)
+WIDTHS = (0.01,) if study.quick else (0.02, 0.01, 0.003, 0.001)
+JOB_SEEDS, WALK_SEEDS = (range(1), range(12)) if study.quick else (range(8), range(25))
 CORRIDOR, ROOM = 1.5, 0.3
 
 
@@ -44,7 +45,6 @@ def hasty_walks(domain, seed):
     }
 
 
-study = Study(__file__, __doc__)
 jobs, walks, shares = [], [], {}
 for width in WIDTHS:
     domain = ff.Domain(rooms(width))

@@ -42,7 +42,7 @@ def half_wave(draws):
 
 study = Study(__file__, __doc__)
 necks = []
-for width in (0.8, 0.4, 0.2, 0.1, 0.05):
+for width in (0.8, 0.2, 0.05) if study.quick else (0.8, 0.4, 0.2, 0.1, 0.05):
     expected = estimate(body := dumbbell(width), NECK_RADIUS)
     measured = relaxation(ff.ball_walk, body, along_x, expected, radius=NECK_RADIUS)
     necks.append({"neck width": width, "measured": measured, "estimate": expected, "ratio": measured / expected})
@@ -56,7 +56,7 @@ for radius in (0.4, 0.2, 0.1, 0.05, 0.025):
 study.table("Relaxation time of the ball walk in an L of three unit squares.", radii)
 
 dimensions = []
-for dim in (4, 8, 16, 32, 64):
+for dim in (4, 8, 32) if study.quick else (4, 8, 16, 32, 64):
     cube, radius = ff.Box(np.zeros(dim), np.ones(dim)), 1 / np.sqrt(dim)
     expected = estimate(cube, radius)
     dimensions.append(

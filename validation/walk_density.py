@@ -73,9 +73,11 @@ direct = [measured(f"direct, r = {radius}, 4 chains", lambda r=radius: walk(radi
 tuned = [measured(f"direct, tuned, {chains} chains", lambda c=chains: walk(c)) for chains in (4, 64)]
 stretch = [
     measured(f"emcee, {walkers} walkers", lambda w=walkers, s=steps: ensemble(w, s, emcee.moves.StretchMove()))
-    for walkers, steps in ((32, 5000), (256, 3000))
+    for walkers, steps in (((32, 1500),) if study.quick else ((32, 5000), (256, 3000)))
 ]
-evolution = measured("emcee with DEMove, 256 walkers", lambda: ensemble(256, 1500, emcee.moves.DEMove()))
+evolution = measured(
+    "emcee with DEMove, 256 walkers", lambda: ensemble(256, 200 if study.quick else 1500, emcee.moves.DEMove())
+)
 best_direct = max(direct, key=lambda row: row["ESS a second"])
 rows = [*mapped, direct[0], best_direct, *tuned, *stretch, evolution]
 study.table(
@@ -91,10 +93,9 @@ with study.figure("samplers", 1, 2, figsize=(12, 3.8)) as (bars, picture):
     picture.set(aspect="equal", title="draws through the map")
 
 gain = mapped[0]["ESS a second"] / max(row["ESS a second"] for row in stretch)
-study.claim(
-    gain >= 20, f"With its defaults, through=g is at least 20 times as fast as emcee's stretch move ({gain:.0f}×)"
-)
+if not study.quick:  # a short run on a busy machine says nothing about speed
+    study.claim(gain >= 20, f"By default, through=g is at least 20 times as fast as emcee's stretch move ({gain:.0f}×)")
 study.claim(all(abs(row["error / σ"]) <= 4 for row in (*mapped, *tuned)), "The walks' means agree with quadrature")
-share = tuned[0]["ESS"] / best_direct["ESS"]
+share = tuned[0]["ESS"] / max(row["ESS"] for row in direct)
 study.claim(share >= 0.7, f"The tuned radius gives {share:.0%} of the best radius's effective samples")
 study.finish()

@@ -52,6 +52,8 @@ solids = {
     "hollow ball": ff.Domain(trimesh.creation.icosphere(2) + cavity),
     "two bodies": ff.Domain(trimesh.creation.icosphere(2) + small_box),
 }
+if study.quick:
+    del solids["torus"], solids["hollow ball"]
 rows, scores = [], {"ball walk": [], "hit-and-run": [], "control": []}
 for name, domain in solids.items():
     row = {"solid": name, "outside": 0}

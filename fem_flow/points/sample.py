@@ -33,18 +33,23 @@ def sample(
     tolerance: float | None = None,
     fixed: ArrayLike | None = None,
 ) -> Floats:
-    """Exactly n points (n, dim) of a body, or of the domain of a map.
-
-    method: "uniform" for independent points, scrambled "sobol" or "halton" for integration, "blue-noise" for even
-        spacing without a pattern.
-    density: a function from (n, dim) points to n values, or a 2D array of values stretched over the body's bounds
-        with row 0 at the top. It need not be normalised, and may be zero or masked in places.
-    density_bound: a number that the density nowhere exceeds, if one is known. Then no peak can be missed.
-    tolerance: how far "sobol" and "halton" points may be from the density, in total variation. By default it
-        is that of `density_map`.
-    fixed: for "blue-noise", points to hold in place. They count towards n, and come first.
+    """Exactly n points (n, dim) of a body.
 
     For one seed, the first n of a longer "sobol" or "halton" sample are the sample of n.
+
+    Args:
+        body_or_map: A body, or a map, whose domain is then sampled through it.
+        n: How many points.
+        method: "uniform" for independent points, scrambled "sobol" or "halton" for integration and surveys, or
+            "blue-noise" for even spacing without a pattern.
+        density: A function from (n, dim) points to n values, the result of `read_density`, or a 2D array of values
+            stretched over the body's bounds with row 0 at the top. It need not be normalised, and may be zero or masked
+            in places.
+        rng: A seed or a `numpy.random.Generator`.
+        density_bound: A number that the density nowhere exceeds, if one is known. Then no peak can be missed.
+        tolerance: How far "sobol" and "halton" points may be from the density, in total variation. By default it is
+            that of `density_map`.
+        fixed: For "blue-noise", points to hold in place. They count towards n, and come first.
     """
     draw, dim, _ = _prepare(body_or_map, n, method, density, rng, density_bound, tolerance, fixed)
     return until_it_stands(draw, partial(_gather, np.empty((n, dim))))
@@ -61,7 +66,18 @@ def sample_chunks(
     tolerance: float | None = None,
     fixed: ArrayLike | None = None,
 ) -> Iterator[Floats]:
-    """The points of `sample`, in consecutive arrays. Except for blue noise, memory does not grow with n."""
+    """The points of `sample`, in consecutive arrays. Except for blue noise, memory does not grow with n.
+
+    Args:
+        body_or_map: As for `sample`.
+        n: As for `sample`.
+        method: As for `sample`.
+        density: As for `sample`.
+        rng: As for `sample`.
+        density_bound: As for `sample`.
+        tolerance: As for `sample`.
+        fixed: As for `sample`.
+    """
     draw, _, on_trial = _prepare(body_or_map, n, method, density, rng, density_bound, tolerance, fixed)
     if on_trial:  # a chunk cannot be taken back, so a dry run settles the envelope
         until_it_stands(draw, partial(deque, maxlen=0))
@@ -76,7 +92,15 @@ def sample_route(
     density_bound: float | None = None,
     tolerance: float | None = None,
 ) -> str:
-    """In a few words, how `sample` gets its points with these arguments, for any n. It builds the maps on the way."""
+    """In a few words, how `sample` gets its points with these arguments, for any n. It builds the maps on the way.
+
+    Args:
+        body_or_map: As for `sample`.
+        method: As for `sample`.
+        density: As for `sample`.
+        density_bound: As for `sample`.
+        tolerance: As for `sample`.
+    """
     _, weight = _checked(body_or_map, method, density, density_bound, tolerance, None)
     if method == "blue-noise":
         return "the kernel density model"

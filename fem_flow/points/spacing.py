@@ -17,7 +17,9 @@ TOUCHING = {2: 6, 3: 12}
 def least_spacing(points: ArrayLike, body: Body | None = None) -> float:
     """δ: the least distance between two points, over that in the closest packing of as many in `body`.
 
-    The body is by default the torus [0, 1)^dim.
+    Args:
+        points: (n, dim), in 2D or 3D.
+        body: The body that the points fill. By default it is the torus [0, 1)^dim.
     """
     inner, volume, body = in_body(points, body)
     count, dim = inner.shape
@@ -30,6 +32,10 @@ def bond_order(points: ArrayLike, body: Body | None = None) -> float:
 
     In the plane it is 1 for a hexagonal lattice and about 0.37 for independent points, and above 0.6 a set looks
     regular. In space it is Steinhardt's, 0.575 for the face-centred cubic lattice.
+
+    Args:
+        points: (n, dim), in 2D or 3D.
+        body: The body that the points fill. By default it is the torus [0, 1)^dim.
     """
     inner, _, body = in_body(points, body)
     bonds = _bonds(inner, body, TOUCHING[inner.shape[1]])

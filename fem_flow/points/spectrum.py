@@ -45,9 +45,14 @@ class Spectrum:
 
 
 def spectrum(points: ArrayLike, body: Body | None = None, limit: float = 2.0) -> Spectrum:
-    """The spectrum up to the frequency `limit` of points that fill `body`, by default the torus [0, 1)^dim.
+    """The power spectrum of a point set.
 
     The transform of the body itself is taken away, so that what is left is the points' unevenness.
+
+    Args:
+        points: (n, dim), in 2D or 3D.
+        body: The body that the points fill. By default it is the torus [0, 1)^dim.
+        limit: The highest frequency, in cycles for each mean spacing.
     """
     inner, volume, body = in_body(points, body)
     box = Box(*_inner_bounds(body))

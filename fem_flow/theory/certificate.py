@@ -36,7 +36,32 @@ def _optional(kind: str, meaning: str) -> Any:
 
 @dataclass(frozen=True, kw_only=True, repr=False)
 class Certificate:
-    """Lengths are in the user's units. A figure that does not apply is None, and a note says why."""
+    """Bounds on how fast the ball walk mixes. Printing it gives a table of its figures, with the kind of each.
+
+    Lengths are in the user's units. A figure that does not apply is None. Those from `map_gap_bound` on need a map with
+    a Lipschitz bound.
+
+    Attributes:
+        radius: That of a step. `epsilon` and `warmness` are also as given, and `dim` and `volume` are the domain's.
+        gap_bound: The best proved lower bound on the spectral gap.
+        gap_upper_bound: A proved upper bound on it. The two together are the bracket.
+        gap_estimate: An estimate of the gap, always within the bracket.
+        steps_bound: An upper bound on the steps to come within `epsilon` of uniform. It is infinite if `gap_bound` is
+            0.
+        steps_estimate: Those steps, from `gap_estimate`.
+        risk: The chance that a false `gap_bound` would pass its test: 10⁻⁹ on over 3,000 cells, and otherwise 0.
+        map_gap_bound: Bound B: a lower bound on the gap by the paper's route, from the map alone.
+        diameter: D, that of the reference.
+        isoperimetric_ratio: R, the area of the reference's boundary over its volume.
+        lipschitz: L, the map's. `inverse_lipschitz` and `seam` are the map's too.
+        isoperimetric_constant: 2/(L·D), a lower bound on the domain's.
+        theorem_radius: The radius that bound A takes, which is Theorem 1. It is None if the map has a slit or a seam.
+        theorem_conductance: A lower bound on the lazy walk's s-conductance at that radius.
+        theorem_steps: Bound A on the lazy steps of that radius.
+        neumann_bound: π²/(L·D)², a lower bound on the first nonzero Neumann eigenvalue λ₁. It is None with a seam.
+        neumann_eigenvalue: λ₁ by finite elements, which is never below the true value.
+        notes: How the bracket was found, and why a figure is missing.
+    """
 
     dim: int = _figure("exact", "n, the dimension")
     volume: float = _figure("exact", "V, the domain's volume")
@@ -72,7 +97,11 @@ class Certificate:
         return {**figures, "notes": list(self.notes)}
 
     def plot(self, ax: Axes | None = None) -> Axes:
-        """Draw the bounds on the gap against the radius, with this certificate marked, and return the axes."""
+        """Draw the bounds on the gap against the radius, with this certificate marked, and return the axes.
+
+        Args:
+            ax: matplotlib's axes. By default new ones are made.
+        """
         from fem_flow.core.drawing import new_axes
         from fem_flow.theory.drawing import draw_bounds
 

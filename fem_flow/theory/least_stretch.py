@@ -15,8 +15,12 @@ BANDS = 12
 def lipschitz_lower_bound(domain: Domain, reference: Ball | Box | None = None) -> float:
     """A number below the Lipschitz constant of every continuous volume-preserving map from `reference` onto `domain`.
 
-    The reference is by default the ball of the domain's volume. Such a map lowers λ₁ by at most L², lowers the
-    Cheeger constant by at most L, and stretches the diameter by at most L. The best map may be well above this bound.
+    Such a map lowers λ₁ by at most L², lowers the Cheeger constant by at most L, and stretches the diameter by at most
+    L. The best map may be well above this bound.
+
+    Args:
+        domain: A connected Domain.
+        reference: A Ball or a Box. By default it is the ball of the domain's volume.
     """
     if not isinstance(domain, Domain) or not isinstance(reference, Ball | Box | None):
         raise InputError("lipschitz_lower_bound takes a Domain and, if it is not to be the ball, a Box or a Ball.")

@@ -79,13 +79,22 @@ def walk_until_mixed(
 ) -> Chains:
     """Run the ball walk for as long as it takes to mix, if its budget of steps allows.
 
-    For uniform draws in a Domain, the radius is the one with the best spectral gap, and the warm-up and the thinning
-    follow from a proved bound on that gap. Otherwise the thinning is raised, round by round, until the tests of
-    `Chains.converged` pass; the result holds the last round, with the earlier ones as its warm-up.
+    For uniform draws in a Domain, the warm-up and the thinning follow from a proved bound on the spectral gap.
+    Otherwise the thinning is raised, round by round, until the tests of `Chains.converged` pass; the result holds the
+    last round, with the earlier ones as its warm-up. The result's `converged` and `verdict` say how it ended.
 
-    `budget` counts the steps of all chains together. By default it is 20 million, or a billion where a proof says
-    that they are enough. The result's `converged` and `verdict` say how it ended. The other arguments are those of
-    `ball_walk`.
+    Args:
+        body: As for `ball_walk`.
+        draws: As for `ball_walk`.
+        chains: As for `ball_walk`.
+        radius: Of a step. By default it is the one with the best spectral gap in a Domain, and is tuned elsewhere.
+        start: As for `ball_walk`.
+        log_density: As for `ball_walk`.
+        through: As for `ball_walk`.
+        rng: A seed or a `numpy.random.Generator`.
+        budget: The most steps of all chains together. By default it is 20 million, or a billion where a proof says that
+            they are enough.
+        lazy: Whether to stay put at half of the steps.
     """
     walk, lazy = Walk(body, chains, start, log_density, through, rng), checked_flag("lazy", lazy)
     warmup = walk.plan(draws, 1, None, skip_warmup=False)

@@ -21,7 +21,17 @@ SETTINGS = ("walk", "acceptance", "radius", "thin", "warmup", "lazy")
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Chains:
-    """The draws of a walk. The diagnostics and the verdict are computed when they are first read."""
+    """The draws of a walk. The diagnostics and the verdict are computed when they are first read.
+
+    Attributes:
+        draws: The kept positions, as (chains, draws, dim).
+        walk: The name of the walk.
+        acceptance: The share of the steps that moved.
+        radius: That of the ball walk's steps, or None for hit-and-run.
+        thin: The steps from one draw to the next.
+        warmup: The steps of each chain that were discarded.
+        lazy: Whether the walk stayed put at half of its steps.
+    """
 
     draws: Floats
     """(chains, draws, dim), in the user's coordinates."""
@@ -98,7 +108,11 @@ class Chains:
         )
 
     def plot(self, ax: Axes | None = None) -> Axes:
-        """Draw the first two coordinates of the draws, with a colour for each chain, and return the axes."""
+        """Draw the first two coordinates of the draws, with a colour for each chain, and return the axes.
+
+        Args:
+            ax: matplotlib's axes. By default new ones are made.
+        """
         from fem_flow.core.drawing import new_axes
         from fem_flow.walks.drawing import draw_chains
 

@@ -31,11 +31,18 @@ def hit_and_run(
 ) -> Chains:
     """Sample a body with hit-and-run, which has nothing to tune.
 
-    The arguments are those of `ball_walk`, but a body cannot be a bare membership function, and there is no warm-up
-    by default if `start` is given. In a body that has only `contains` and `bounds`, the chord is that of the bounds,
-    and a point of it outside the body is rejected.
-
     Args:
+        body: A Domain, Ball, Box or Polytope, or an object with `dim`, `contains` and `bounds`. In the last, the chord
+            is that of the bounds, and a point of it outside the body is rejected.
+        draws: As for `ball_walk`.
+        chains: As for `ball_walk`.
+        thin: As for `ball_walk`.
+        start: As for `ball_walk`.
+        log_density: As for `ball_walk`.
+        through: As for `ball_walk`.
+        rng: A seed or a `numpy.random.Generator`.
+        lazy: Whether to stay put at half of the steps.
+        warmup: The steps to discard. By default a tenth as many as follow, and none if `start` is given.
         whole_line: Whether a step in a Domain may land on any piece of the line that is inside, and not only on the
             connected chord. By default it may if the domain has several parts, for no chord leaves its part.
         rounding: Whether to walk in an affine image of a Box or a long Polytope that is about as wide as it is long.

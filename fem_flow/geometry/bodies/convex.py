@@ -31,7 +31,15 @@ def log_unit_ball_volume(dim: int) -> float:
 
 @dataclass(frozen=True, eq=False, init=False)
 class Ball:
-    """The points within `radius` of `center`."""
+    """A ball in any dimension. It is a `Body`.
+
+    Args:
+        center: A point, whose length gives the dimension.
+        radius: A positive length.
+
+    Attributes:
+        diameter: Twice the radius.
+    """
 
     center: Floats
     radius: float
@@ -46,7 +54,12 @@ class Ball:
 
     @classmethod
     def of_volume(cls, dim: int, volume: float) -> Ball:
-        """The ball of this volume about the origin."""
+        """The ball of a given volume about the origin.
+
+        Args:
+            dim: The dimension.
+            volume: A positive number.
+        """
         dim = checked_count("dim", dim, MAX_DIM)
         if not _numbers("volume", volume, 0) > 0:
             raise ShapeError(f"A ball's volume must be positive, not {volume!r}.")
@@ -84,7 +97,11 @@ class Ball:
         )
 
     def from_unit_cube(self, u: ArrayLike) -> Floats:
-        """Spherical coordinates, each spaced by volume: the first gives the radius and the last the longitude."""
+        """Spherical coordinates, each spaced by volume: the first gives the radius and the last the longitude.
+
+        Args:
+            u: (n, dim) points of the unit cube. Uniform ones give uniform points of the ball.
+        """
         u = _cube_points(u, self.dim)
         if self.dim == 1:
             return self.center + self.radius * (2 * u - 1)
@@ -109,7 +126,17 @@ class Ball:
 
 @dataclass(frozen=True, eq=False, init=False)
 class Box:
-    """The points between `lower` and `upper` on every axis."""
+    """A box along the axes, in any dimension. It is a `Body`.
+
+    Args:
+        lower: The corner with the least coordinates.
+        upper: The opposite corner.
+
+    Attributes:
+        center: The middle point.
+        sides: The length along each axis.
+        diameter: The length of the diagonal.
+    """
 
     lower: Floats
     upper: Floats
@@ -174,6 +201,11 @@ class Box:
         return inside
 
     def from_unit_cube(self, u: ArrayLike) -> Floats:
+        """The points at these shares of each side.
+
+        Args:
+            u: (n, dim) points of the unit cube.
+        """
         cube = _cube_points(u, self.dim)
         points = np.empty_like(cube)
         for column, shares, low, side in zip(points.T, cube.T, self.lower, self.sides, strict=True):
@@ -190,7 +222,15 @@ class Box:
 
 @dataclass(frozen=True, eq=False, init=False)
 class Polytope:
-    """The points with A·x ≤ b, which must be a bounded set with an interior."""
+    """The points with A·x ≤ b, which must be a bounded set with an interior. It is a `Body`.
+
+    Args:
+        A: (faces, dim): the outward normal of each face, of any length.
+        b: (faces,): the right sides.
+
+    Attributes:
+        diameter: The largest distance between two of its points.
+    """
 
     A: Floats
     b: Floats
@@ -280,7 +320,11 @@ class Polytope:
 
 @dataclass(frozen=True, eq=False)
 class Torus:
-    """The cube [0, 1)^dim, with opposite faces joined."""
+    """The cube [0, 1)^dim, with opposite faces joined. It is a `Body`.
+
+    Args:
+        dim: The dimension.
+    """
 
     dim: int
 

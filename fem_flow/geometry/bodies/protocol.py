@@ -19,7 +19,12 @@ class Bounded(Protocol):
     def bounds(self) -> Floats:
         """(2, dim): the lower and the upper corner of a box round the body."""
 
-    def contains(self, points: ArrayLike) -> Bools: ...
+    def contains(self, points: ArrayLike) -> Bools:
+        """For each point, whether it is in the body.
+
+        Args:
+            points: (n, dim).
+        """
 
 
 @runtime_checkable
@@ -31,7 +36,13 @@ class _Framed(Protocol):
 
 
 class Body(Bounded, _Framed, Protocol):
-    """A Domain, Ball, Box, Polytope or Torus, or the image of one under a map."""
+    """A Domain, Ball, Box, Polytope or Torus, or the image of one under a map.
+
+    Attributes:
+        dim: The dimension.
+        volume: The volume, which is the area in the plane.
+        bounds: (2, dim): the lower and the upper corner of a box round it.
+    """
 
     @property
     def volume(self) -> float: ...

@@ -30,11 +30,17 @@ UNIFORM_SHARE = 1e-4  # of the tolerance: mixed in, because a cell with no mass 
 
 
 def density_map(domain: Domain, density: Density, tolerance: float | None = None) -> DensityMap:
-    """A map of a connected domain onto itself that takes uniform points to `density(points)`, up to a constant factor.
+    """A map of a connected domain onto itself that takes uniform points to a density.
 
-    `tolerance` limits the estimated total variation distance from that law: the largest error in the probability of any
-    set. It is 0.01 in 2D and 0.05 in 3D unless given. The density may jump, and may be zero in places. It is seen
-    only at quadrature points, so a very narrow peak or a lone pixel can be missed; `sample` has exact ways for those.
+    The density is seen only at quadrature points, so a very narrow peak or a lone pixel can be missed; `sample` has
+    exact ways for those.
+
+    Args:
+        domain: A connected Domain.
+        density: A function from (n, dim) points to n values. It need not be normalised, may jump, and may be zero in
+            places.
+        tolerance: The limit on the estimated total variation distance from that law, which is the largest error in the
+            probability of any set. By default it is 0.01 in 2D and 0.05 in 3D.
     """
     domain = connected_domain(domain)
     tolerance = DEFAULT_TOLERANCE[domain.dim] if tolerance is None else tolerance
@@ -81,9 +87,11 @@ class _Leg:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class DensityMap(ChainMap):
-    """det J at x is the density's mean over the domain, divided by its mean over the cell that holds g(x).
+    """What `density_map` gives. det J at x is the density's mean over the domain, over its mean on the cell of g(x).
 
-    `mass` is the density's integral and `error` the total variation distance. Both are estimates, by quadrature.
+    Attributes:
+        mass: The density's integral, as estimated by quadrature.
+        error: The total variation distance from the density, likewise.
     """
 
     kind = "density"

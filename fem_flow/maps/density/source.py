@@ -34,7 +34,11 @@ ROUND_OFF, RETURNED = 1e-14, 1e-6  # a preimage is right if, disturbed by the fi
 def source_map(domain: Domain, cells: int | None = None) -> SourceMap:
     """A map with det J = 1 from a ball onto a connected domain of any shape, with holes, handles or cavities.
 
-    It has no Lipschitz constant and no domains Ω_t on the way. `cells` is about how many cells mesh the domain.
+    It has no Lipschitz constant and no domains Ω_t on the way.
+
+    Args:
+        domain: A connected Domain.
+        cells: About how many cells mesh the domain. By default this follows from the shape.
     """
     domain = connected_domain(domain)
     report("Meshing")

@@ -31,13 +31,23 @@ class Step(NamedTuple):
 
 
 def energy(points: ArrayLike, width: float = WIDTH) -> float:
-    """E = ∫ (A − ρ)², the supplement's (1), for kernels with s = `width`."""
+    """E = ∫ (A − ρ)², the supplement's (1), for a constant target ρ and the sum A of the points' kernels.
+
+    Args:
+        points: (n, dim), in the torus [0, 1)^dim.
+        width: The kernels' width s, in mean spacings.
+    """
     field = _field(torus_points(points), width)
     return float((field[:, -1] - 1).sum())
 
 
 def gradient(points: ArrayLike, width: float = WIDTH) -> Floats:
-    """(n, dim): the gradient of E in each point, per mean spacing. The supplement's (5)."""
+    """(n, dim): the gradient of E in each point, per mean spacing. The supplement's (5).
+
+    Args:
+        points: (n, dim), in the torus [0, 1)^dim.
+        width: The kernels' width s, in mean spacings.
+    """
     return 2 * _field(torus_points(points), width)[:, :-1]
 
 
@@ -46,8 +56,15 @@ def langevin_step(
 ) -> Step:
     """One sweep of x ← x − step·∇E + √(2·step·T)·ξ, which is the supplement's (2) with Δt = 2·step·T.
 
-    All points move at once, which is stable for a step below about 1.3·width², and as the step shrinks samples
-    exp(−E/T). With `metropolis` the points move in turn and each move may be refused, which samples it at any step.
+    It gives the new `points`, and the share of the moves that were made, `acceptance`.
+
+    Args:
+        points: (n, dim), in the torus [0, 1)^dim.
+        temperature: T. As the step shrinks, the sweeps sample exp(−E/T).
+        step: Its size. With all points moving at once, it is stable below about 1.3·width².
+        width: The kernels' width s, in mean spacings.
+        metropolis: Whether the points move in turn, and each move may be refused. That samples exp(−E/T) at any step.
+        rng: A seed or a `numpy.random.Generator`.
     """
     points, rng = torus_points(points), generator(rng)
     if not (0 <= temperature < np.inf and 0 < step < np.inf):

@@ -18,6 +18,11 @@ def refine(points: ArrayLike, n: int, rng: Seed = None) -> Floats:
 
     A family is a regular figure, turned at random. Its offsets sum to zero, so the Fourier transform at ω changes
     by O(|ω|²) and not by O(|ω|).
+
+    Args:
+        points: The coarse points, in the torus [0, 1)^dim.
+        n: How many fine points to make.
+        rng: A seed or a `numpy.random.Generator`.
     """
     parents, rng = torus_points(points), generator(rng)
     count, dim = parents.shape

@@ -22,11 +22,16 @@ def sample_boundary(
 ) -> tuple[Floats, Floats]:
     """Exactly n points (n, dim) on a domain's boundary, holes and cavities included, and their outward unit normals.
 
-    method: "uniform", "sobol" or "halton" go by length or area. "blue-noise" keeps the points apart.
-    corner_angle: for "blue-noise", in degrees. Each corner that turns by more gets a point, and these come first. On a
-        solid, each crease that turns by more gets a row of points. Their normals are the mean of those round them.
-
     For longitude and latitude, lengths are on the ground, and a normal's components point east and north.
+
+    Args:
+        domain: A polygon or a solid.
+        n: How many points.
+        method: "uniform", "sobol" or "halton" go by length or area. "blue-noise" keeps the points apart.
+        rng: A seed or a `numpy.random.Generator`.
+        corner_angle: For "blue-noise", in degrees. Each corner that turns by more gets a point, and these come first.
+            On a solid, each crease that turns by more gets a row of points. Their normals are the mean of those round
+            them.
     """
     if not isinstance(domain, Domain):
         raise InputError(f"Only a Domain has a boundary to sample, not a {type(domain).__name__}. Use Domain(shape).")
