@@ -1,4 +1,4 @@
-"""How Sphinx makes a site of the README and docs/. The pages are plain Markdown, so what only a site needs is added here."""
+"""How Sphinx makes a site of the README and docs/. What only a site needs is added to the plain pages here."""
 
 import re
 import shutil

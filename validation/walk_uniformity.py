@@ -14,7 +14,8 @@ from support.study import Study
 
 import fem_flow as ff
 
-DRAWS, THIN = 20_000, 100
+study = Study(__file__, __doc__, shape="notched_block.geo")
+DRAWS, THIN = 4000 if study.quick else 20_000, 100
 LAYERS, SLICES = 4, 10
 
 
@@ -42,7 +43,6 @@ def control(domain, rng):
     return points[domain.contains(points + steps)][: 4 * DRAWS]
 
 
-study = Study(__file__, __doc__, shape="notched_block.geo")
 cavity = trimesh.creation.icosphere(2, 0.7)
 cavity.invert()
 small_box = trimesh.creation.box(bounds=[[1.3, 0, 0], [2.3, 1, 1]])
@@ -67,8 +67,8 @@ for name, domain in solids.items():
         row |= {walk: stats.chi2.sf(score @ score, len(score) - 1), "outside": row["outside"] + outside}
     rows.append(row)
 study.table(
-    "p-values of a χ² test of 80,000 thinned draws against the exact volumes of 40 groups of tetrahedra. The control "
-    "has the law of a ball walk that drops its rejections.",
+    f"p-values of a χ² test of {4 * DRAWS:,} thinned draws against the exact volumes of 40 groups of tetrahedra. The "
+    "control has the law of a ball walk that drops its rejections.",
     rows,
 )
 with study.figure("deviations") as axes:

@@ -32,16 +32,17 @@ LEAST_CELLS = 200
 
 
 class Domain:
-    """A polygon or a polyhedron, perhaps with holes or in several parts.
-
-    `shape` is a shapely polygon or multipolygon, a GeoDataFrame, a GeoSeries or anything with `__geo_interface__`, an
-    (n, 2) ring, a closed surface as (vertices, faces), or a mesh from trimesh, meshio or scikit-fem.
-
-    `crs` is its coordinate system, by default its own. If that is longitude and latitude, or a map whose scale of area
-    varies over the shape, volumes and lengths are those on the ground, in metres. `geographic=True` means degrees on
-    WGS 84, and an Ellipsoid means degrees on that. `geographic=False` takes the numbers as they stand.
+    """A polygon or a polyhedron, perhaps with holes or in several parts. It is a `Body`.
 
     Members named `inner_…` are for the package itself, in coordinates where the domain has unit volume.
+
+    Args:
+        shape: A shapely polygon or multipolygon, a GeoDataFrame, a GeoSeries or anything with `__geo_interface__`, an
+            (n, 2) ring, a closed surface as (vertices, faces), or a mesh from trimesh, meshio or scikit-fem.
+        geographic: True means degrees on WGS 84, and an Ellipsoid means degrees on that. False takes the numbers as
+            they stand. By default the coordinate system decides.
+        crs: The coordinate system, by default the shape's own. If that is longitude and latitude, or a map whose scale
+            of area varies over the shape, volumes and lengths are those on the ground, in metres.
     """
 
     _data: DomainData
@@ -152,6 +153,9 @@ class Domain:
         """A mesh of about `cells` well-shaped cells with the same boundary; a detailed boundary calls for more.
 
         The default is 2,000 in the plane and 4,000 in space. A domain that was made from a mesh gives that mesh.
+
+        Args:
+            cells: About how many cells to make. By default this follows from the shape.
         """
         return self.inner_frame.user_mesh(self.inner_mesh(cells))
 
@@ -163,7 +167,11 @@ class Domain:
         return self._meshes[cells]
 
     def contains(self, points: ArrayLike) -> Bools:
-        """For each point, whether it is inside, or on the boundary to round-off. A curved boundary counts as such."""
+        """For each point, whether it is inside, or on the boundary to round-off. A curved boundary counts as such.
+
+        Args:
+            points: (n, dim).
+        """
         given = as_points(points, self.dim)
         if self._data.ground:
             return self._data.ground.contains(given)
@@ -177,7 +185,11 @@ class Domain:
         return inside
 
     def plot(self, ax: Axes | None = None) -> Axes:
-        """Draw the outline, or a solid's surface, on matplotlib's axes `ax` or on new ones, and return the axes."""
+        """Draw the outline, or a solid's surface, and return the axes.
+
+        Args:
+            ax: matplotlib's axes. By default new ones are made.
+        """
         from fem_flow.core.drawing import draw_faces, draw_lines
 
         vertices, facets = self.given_boundary

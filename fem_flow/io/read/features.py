@@ -23,7 +23,11 @@ REPROJECTED_STEPS = 1000  # an edge is cut to this share of the outline's length
 
 @dataclass(frozen=True, eq=False)
 class Feature:
-    """One shape of a file, not yet checked. It can be pickled, so that another process may call `domain`."""
+    """One shape of a file, not yet checked. It can be pickled, so that another process may call `domain`.
+
+    Attributes:
+        name: The one by which `read_domain` selects it.
+    """
 
     name: str
     shape: shapely.Geometry | Floats | CellBlocks | DomainData | None = field(repr=False)
@@ -56,6 +60,7 @@ class Feature:
         return f"The feature {self.name!r} {self.fault or 'has no geometry'}."
 
     def domain(self) -> Domain:
+        """The shape as a `Domain`, checked and repaired."""
         if self.shape is None:
             raise ShapeError(self.absence)
         shape, notes = region_within(self.shape) if self.is_line_work else (self.shape, [])

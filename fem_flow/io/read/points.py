@@ -24,12 +24,25 @@ Columns = dict[str, np.ndarray]
 
 
 def read_points(file: PathLike, dim: int, crs: object = None) -> Floats:
-    """All the points in a file, as an (n, dim) array. If the file has a coordinate system, they are put in `crs`."""
+    """All the points in a file, as an (n, dim) array.
+
+    Args:
+        file: Its suffix gives its format.
+        dim: How many coordinates a point has.
+        crs: The coordinate system to convert the points to, if the file has one of its own.
+    """
     return np.concatenate(list(point_chunks(file, dim, crs=crs)))
 
 
 def point_chunks(file: PathLike, dim: int, size: int = CHUNK, crs: object = None) -> Iterator[Floats]:
-    """The points of `read_points`, in order, at most `size` at a time. CSV and NPY files are never held whole."""
+    """The points of `read_points`, in order, as an iterator of arrays. CSV and NPY files are never held whole.
+
+    Args:
+        file: As for `read_points`.
+        dim: As for `read_points`.
+        size: The most points in one array.
+        crs: As for `read_points`.
+    """
     return (points for points, _ in point_rows(file, dim, size, crs, with_others=False))
 
 

@@ -49,12 +49,16 @@ def read_domain(
     invert: bool = False,
     tolerance: float | None = None,
 ) -> Domain:
-    """The shape in a file, whose suffix gives its format.
+    """The shape in a file.
 
-    select: a feature's name, or its index from 0. The default is the union of all.
-    planar: take coordinates as they stand, even if they are longitude and latitude, or Web Mercator's.
-    invert: take the light part of a picture, such as the free space of an occupancy map, and not the dark part.
-    tolerance: the share of a CAD model's volume that its flat facets may miss. The default is 0.001.
+    Args:
+        file: Its suffix gives its format.
+        select: A feature's name, or its index from 0. The default is the union of all.
+        planar: Whether to take the coordinates as they stand, even if they are longitude and latitude, or Web
+            Mercator's.
+        invert: Whether to take the light part of a picture, such as the free space of an occupancy map, and not the
+            dark part.
+        tolerance: The share of a CAD model's volume that its flat facets may miss. The default is 0.001.
     """
     features = read_features(file, planar, invert=invert, tolerance=tolerance)
     feature = united(features if select is None else selected(features, select))
@@ -67,7 +71,14 @@ def read_domain(
 def read_features(
     file: PathLike, planar: bool = False, *, invert: bool = False, tolerance: float | None = None
 ) -> list[Feature]:
-    """Each shape in a file, with its `name` and `properties`. A fault in one is raised only by its own `domain()`."""
+    """Each shape in a file, with its `name` and `properties`. A fault in one is raised only by its own `domain()`.
+
+    Args:
+        file: Its suffix gives its format.
+        planar: As for `read_domain`.
+        invert: As for `read_domain`.
+        tolerance: As for `read_domain`.
+    """
     with reading(file, MAX_SHAPE_BYTES) as path:
         if not (features := _features(path, planar, invert, tolerance)):
             raise FileError("It holds no features.")

@@ -25,10 +25,15 @@ NUMERAL = re.compile(r"([-+]?[0-9.,]+([eE][-+]?[0-9]+)?)?")
 
 
 def write_points(file: PathLike, points: ArrayLike, geographic: bool = False, crs: object = None) -> None:
-    """Write (n, dim) points in the format of the file's suffix.
+    """Write points to a file.
 
-    `crs` is their coordinate system, such as `domain.crs`. A GeoPackage keeps it, and GeoJSON is converted from it to
-    longitude and latitude. `geographic` alone means degrees on WGS 84. A CSV of degrees is headed lon and lat.
+    Args:
+        file: Its suffix gives its format.
+        points: (n, dim).
+        geographic: Whether the points are degrees, on WGS 84 unless `crs` is given. A CSV of degrees is headed lon and
+            lat.
+        crs: Their coordinate system, such as `domain.crs`. A GeoPackage keeps it, and GeoJSON is converted from it to
+            longitude and latitude.
     """
     array, system = np.atleast_2d(points), crs_text(crs) or (LON_LAT if geographic else None)
     axes = Axes(axis_names(array.shape[-1], is_lon_lat(system)), system)
