@@ -43,7 +43,5 @@ study.table(
     f"Total variation distance between the law of the mapped points and the density, on {study.shape.name}.", rows
 )
 study.claim(all(row["measured"] <= row["tolerance"] for row in rows), "The measured distance is within the tolerance")
-study.claim(
-    all(abs(row["estimated"] / row["measured"] - 1) <= 0.08 for row in rows), "The estimate is within 8% of it"
-)
+study.claim(all(abs(row["estimated"] / row["measured"] - 1) <= 0.08 for row in rows), "The estimate is within 8% of it")
 study.finish()

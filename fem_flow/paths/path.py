@@ -46,7 +46,8 @@ class DomainPath:
     def from_target(cls, domain: Domain, cells: int | None = None, steer: bool = True) -> DomainPath:
         """A path from the ball of the same volume to a connected `domain`, on a mesh of about this many `cells`.
 
-        With `steer`, it is chosen so that the potential flow along it stretches little. Without, it is found sooner.
+        With `steer`, it is chosen so that the flow of order 2 along it stretches little. Without, it is found sooner,
+        and suits order 1 better.
         """
         from fem_flow.paths.from_ball import path_from_ball
 
@@ -148,9 +149,9 @@ def _checked_cells(cells: int | None, steps: int) -> int | None:
     return cells
 
 
-def as_path(domain_or_path: Domain | DomainPath, cells: int | None) -> DomainPath:
+def as_path(domain_or_path: Domain | DomainPath, cells: int | None, steer: bool = True) -> DomainPath:
     if not isinstance(domain_or_path, DomainPath):
-        return DomainPath.from_target(domain_or_path, cells)
+        return DomainPath.from_target(domain_or_path, cells, steer)
     if cells is not None:
         raise InputError("A path has its meshes already. Give cells= where the path is made.")
     return domain_or_path

@@ -1,8 +1,8 @@
 """Domains from closed surfaces and from meshes, and tetrahedral meshes of them."""
 
-import meshio
 import re
 
+import meshio
 import numpy as np
 import pytest
 import skfem

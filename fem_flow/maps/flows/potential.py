@@ -49,7 +49,8 @@ def potential_map(domain_or_path: Domain | DomainPath, cells: int | None = None,
         if not (isinstance(domain_or_path, DomainPath) and isinstance(domain_or_path.reference, Domain)):
             raise InputError(ONLY_GIVEN_PATHS)
         checked_order(domain_or_path.domain.dim, order)
-    path = as_path(domain_or_path, cells)
+    # On a steered path the fluid crosses faces slowly, which magnifies the jumps of an order-1 velocity.
+    path = as_path(domain_or_path, cells, steer=order > 1)
     ends, route = (path.reference, path.domain, path.inner_frame), f"order {order}; {path.route}"
     if order == 3:
         return RungeKuttaMap.of(*ends, [RungeKuttaLeg.solved(each, order) for each in path.inner_segments], route)

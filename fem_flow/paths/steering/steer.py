@@ -20,6 +20,8 @@ SLABS = 8  # while steering, and twice that afterwards: more do not lower the st
 # μ in each round, by dimension. A soft start lets the path change its course. Tetrahedra lock sooner than triangles.
 FIRMNESS = {2: (0.2, 0.5, 1.0, 2.0, 3.0), 3: (0.3, 1.0, 1.0)}
 STEPS = {2: 15, 3: 30}  # in a round. A solid's stiffness is dearer to update, and further from the Hessian.
+MORE_ROUNDS = 4  # at the last μ, for a hard shape
+WORTH_A_ROUND = 0.8  # the fall in cost after which another is tried. The cost's first term is 4 log(stretch).
 MEMORY = 8  # pairs of steps and changes in the gradient that L-BFGS keeps
 SHORTEST = 1e-4  # share of a step, below which the round has stalled
 LEAST_VOLUME = 0.02  # the share of its volume that a cell must keep all through a slab
@@ -29,17 +31,19 @@ MOST_CELL_SLABS = 20_000_000  # past which steering would take minutes and gigab
 def steered(segment: PathSegment) -> tuple[PathSegment, str]:
     """A path from the same sphere to the same target, and how it came about."""
     material, given = Material(segment.mesh(-1)), segment
-    stiffness = Stiffness(material)
+    stiffness, rounds = Stiffness(material), FIRMNESS[material.target.dim]
     try:
-        for done, firmness in enumerate(rounds := FIRMNESS[material.target.dim]):
-            report("Steering the path", done, len(rounds))
+        for done, firmness in enumerate([*rounds, *rounds[-1:] * MORE_ROUNDS]):
+            report("Steering the path", done)
             if not done or segment.steps != SLABS:
                 segment = _evenly_strained(segment)
             if segment.steps * len(material.weights) > MOST_CELL_SLABS:
                 return given, "not steered, for its size"
             cost = Cost(material, segment.times, firmness)
             stiffness.update(cost, segment.positions)
-            segment = _rescaled(segment, _descended(cost, stiffness, segment.positions))
+            before, segment = segment, _rescaled(segment, _descended(cost, stiffness, segment.positions))
+            if done + 1 >= len(rounds) and cost(before.positions)[0] - cost(segment.positions)[0] < WORTH_A_ROUND:
+                break
         if not all(_is_safe(segment, *segment.positions[slab : slab + 2]) for slab in range(segment.steps)):
             segment = _evenly_strained(segment)
     except ConvergenceError:
