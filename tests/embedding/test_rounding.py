@@ -13,6 +13,7 @@ from fem_flow.embedding.elasticity.embedding import Embedding
 from fem_flow.embedding.elasticity.tension import Shape
 from fem_flow.embedding.solid.cuts import cut_to_ball, handles_and_cavities
 from fem_flow.embedding.solid.rounding import in_ball, round_to_ball, rounded
+from fem_flow.embedding.solid.slivers import smoothed
 from fem_flow.geometry.mesh.facets import facet_sizes
 from fem_flow.geometry.mesh.motion import safe_share
 from fem_flow.geometry.mesh.refine import without_boundary_chords
@@ -89,3 +90,6 @@ def test_a_wafer_thin_cell_under_the_surface_does_not_keep_it_off_the_sphere():
             mesh = mesh.moved(mesh.points + step)
     assert mesh.quality.min() < 0.01
     assert_inscribed(in_ball(mesh))
+    better, rim = smoothed(mesh), mesh.topology.boundary_vertices
+    assert better.quality.min() > 0.1
+    np.testing.assert_array_equal(better.points[rim], mesh.points[rim])

@@ -1,6 +1,6 @@
 """The energy that opens a solid's grooves, holes and hollows, and draws in its stalks: its surface's squared curvature.
 
-    B = Σ w θ²,    w = (edge length)² / (twice the area of its two facets),
+    B = Σ w θ²,    w = w₀ + (edge length)² / (twice the area of its two facets),
 
 over the surface's edges, each bent by θ, which is negative where it is concave. With these weights B does not change
 with scale, so it has as firm a grip on the root of a fine groove as on a wide cup. Surface tension has next to none
@@ -22,6 +22,7 @@ from fem_flow.geometry.boundary.surfaces import twin_pairs
 from fem_flow.geometry.mesh.mesh import Mesh
 
 NEARLY_FLAT = -1e-6  # bends at rest lie within π of this, so the closed root of a cut has −π, and a knife's edge +π
+LEAST_WEIGHT = 0.1  # w₀, without which a fold could hide on a very short edge
 CONVEX_SHARE = 0.2  # of w: a convex edge does harm only on a stalk, where there are many
 # An edge that is convex by less than about this angle may turn concave within a step, so the Hessian stiffens it.
 ALMOST_CONCAVE, ADDED_STIFFNESS = 0.1, 0.5
@@ -98,7 +99,7 @@ def _measure(points: Floats, hinges: Ints, known: Floats) -> tuple[Floats, Float
         edge, left, right = _edge_and_normals(points, hinges, hinge)
         bend = np.arctan2(dot(cross(left, right), edge) / np.sqrt(dot(edge, edge)), dot(left, right))
         bends[hinge] = bend + 2 * np.pi * np.rint((known[hinge] - bend) / (2 * np.pi))
-        weights[hinge] = dot(edge, edge) / (np.sqrt(dot(left, left)) + np.sqrt(dot(right, right)))
+        weights[hinge] = LEAST_WEIGHT + dot(edge, edge) / (np.sqrt(dot(left, left)) + np.sqrt(dot(right, right)))
     return bends, weights
 
 
@@ -117,13 +118,14 @@ def _assemble(
     for hinge in range(len(hinges)):
         edge, left, right = _edge_and_normals(points, hinges, hinge)
         square, areas = dot(edge, edge), np.sqrt(dot(left, left)) + np.sqrt(dot(right, right))
+        bend = bends[hinge] * square / (square + LEAST_WEIGHT * areas)  # only this share of w varies
         for a in range(3):
-            slopes[1, a] = bends[hinge] * edge[a] / square
+            slopes[1, a] = bend * edge[a] / square
         for corner, sign in ((2, -1.0), (3, 1.0)):
             spoke = _spoke(points, hinges, hinge, corner)
             normal, along = cross(edge, spoke), dot(spoke, edge) / square
             turning = sign * np.sqrt(square) / dot(normal, normal)
-            widening = -bends[hinge] / (2 * areas * np.sqrt(dot(normal, normal)))
+            widening = -bend / (2 * areas * np.sqrt(dot(normal, normal)))
             at_corner, at_head = cross(normal, edge), cross(spoke, normal)
             for a in range(3):
                 slopes[corner, a] = turning * normal[a] + widening * at_corner[a]

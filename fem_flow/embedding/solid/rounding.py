@@ -24,6 +24,7 @@ from fem_flow.embedding.elasticity.newton import Newton
 from fem_flow.embedding.elasticity.tension import RADIUS, BoundaryFacets, Shape, Tension
 from fem_flow.embedding.solid.bending import Bending
 from fem_flow.embedding.solid.cuts import cut_to_ball, handles_and_cavities
+from fem_flow.embedding.solid.slivers import smoothed
 from fem_flow.geometry.mesh.mesh import Mesh
 from fem_flow.geometry.mesh.motion import LEAST_VOLUME, safe_share
 from fem_flow.geometry.mesh.refine import without_boundary_chords
@@ -40,6 +41,8 @@ LATE_BENDING = 0.3  # the share that stays on a star-shaped solid, where it keep
 UPRIGHT_SHARE = 0.02  # of the bending, on an edge whose facets face straight outwards, and so need no more
 STAR_SHAPED, LEAST_COSINE = 0.05, 0.02  # of a facet's tilt: to begin the second stage, and to end it
 FULL_STEP, BOOST = 0.7, 1.5  # after a step of this length the forces are nearly in balance, and so are raised
+NEAR, FINAL_RADIAL = 5e-3, 1e4  # within this distance of the sphere, one overwhelming pull is tried at each step
+DAMPING = 1e-7  # holds the rigid motions, which cost no energy
 STRAIGHTENING_STEPS = 20  # enough to unwind a coil of three turns
 PATIENCE, PROGRESS = 20, 0.8  # a stage fails unless what it has left to do falls to this share in so many steps
 
@@ -66,7 +69,7 @@ def round_to_ball(mesh: Mesh) -> tuple[Mesh, list[Floats]]:
 def rounded(mesh: Mesh) -> Rounding:
     """For a connected solid of unit volume. ConvergenceError says which stage has stopped making progress."""
     handles, cavities = handles_and_cavities(mesh.topology)
-    mesh = without_boundary_chords(cut_to_ball(mesh))
+    mesh = smoothed(without_boundary_chords(cut_to_ball(mesh)))
     counts = ((handles, "handle", "handles"), (cavities, "cavity", "cavities"))
     cuts = " and ".join(f"{count} {one if count == 1 else many}" for count, one, many in counts if count > 0)
     route = f"rounding with cuts for {cuts}" if cuts else "rounding"
@@ -111,10 +114,8 @@ class _Solid:
 
     def step(self, tension: Tension, bending: float, straighten: bool = False) -> float:
         """Take a share of a Newton step that lowers the energy and folds no cell on the way. Return that share."""
-        weights = self._elasticity.weights / self._elasticity.densities(self._state) ** LEVELLING
-        energy = replace(self._elasticity, weights=weights, tension=_Sum((tension, self._focused(bending, straighten))))
-        now, (gradient, blocks) = self.rest.moved(self.points), energy.derivatives(self._state)
-        direction = self._newton.inverse(self.points, gradient, blocks, 1e-7 * now.vertex_volumes)(-gradient)
+        energy, now = self._under(_Sum((tension, self._focused(bending, straighten)))), self.rest.moved(self.points)
+        direction = self._response(*energy.derivatives(self._state))
         share, start = safe_share(now, direction), energy.value(self._state)
         while share > 1e-6:
             for step in (share * direction, _curved(self.points, share * direction))[: 1 + bool(tension.radial)]:
@@ -124,6 +125,25 @@ class _Solid:
                     return share
             share /= 2
         return 0.0
+
+    def inscribed(self, radial: float) -> Floats | None:
+        """The vertices with the surface on the sphere, if that folds neither a cell nor a facet's cone.
+
+        The inside follows elastically, which spares the cells that are thinner than the gap.
+        """
+        tension = Tension(self.skin, radial=radial)
+        blocks = self._under(tension).derivatives(self._state)[1]
+        points, rim = self.points + self._response(tension.derivatives(self.points)[0], blocks), self.skin.facets
+        points[rim] *= RADIUS / np.linalg.norm(points[rim], axis=2, keepdims=True)
+        safe = safe_share(self.rest.moved(self.points), points - self.points) == 1
+        return points if safe and Shape(points, rim).cosines.min() > LEAST_COSINE else None
+
+    def _under(self, term: EnergyTerm) -> Elasticity:
+        weights = self._elasticity.weights / self._elasticity.densities(self._state) ** LEVELLING
+        return replace(self._elasticity, weights=weights, tension=term)
+
+    def _response(self, gradient: Floats, blocks: Floats) -> Floats:
+        return self._newton.inverse(self.points, gradient, blocks, DAMPING / len(self.points))(-gradient)
 
     def _focused(self, strength: float, straighten: bool) -> Bending:
         """Bending that is strongest where facets lean away from their rays."""
@@ -163,10 +183,12 @@ def _opened(solid: _Solid) -> Iterator[Floats]:
 def _inflated(solid: _Solid) -> Iterator[Floats]:
     """Positions from a star-shaped one to one that is inscribed in a sphere."""
     boost, spreads = 1.0, []
-    while (inscribed := _snapped(solid.rest.moved(solid.points), solid.skin)) is None:
+    while True:
         report("Rounding the solid", len(spreads))
         offsets = np.linalg.norm(solid.shape.corners, axis=2) - RADIUS
-        spreads.append(solid.skin.shares @ (offsets**2).mean(axis=1))
+        spreads.append(solid.skin.shares @ (offsets**2).mean(axis=1) + np.finfo(float).eps)
+        if abs(offsets).max() < NEAR and (inscribed := solid.inscribed(FINAL_RADIAL / spreads[-1])) is not None:
+            break
         if _stalled(spreads):
             _fail("its surface could not be brought onto the sphere without crushing a cell")
         tension = Tension(solid.skin, tilt=TILT, power=TILT_POWER, radial=boost * RADIAL / spreads[-1])
@@ -192,12 +214,3 @@ def _curved(points: Floats, step: Floats) -> Floats:
     radii, ends = np.linalg.norm(points, axis=1, keepdims=True), points + step
     linear = radii**2 + (points * step).sum(axis=1, keepdims=True)
     return step + ends * (linear * radii / np.linalg.norm(ends, axis=1, keepdims=True) - radii**2) / RADIUS**2
-
-
-def _snapped(mesh: Mesh, skin: BoundaryFacets) -> Floats | None:
-    """The vertices with the boundary moved onto the sphere, if that folds neither a cell nor a facet's cone."""
-    points, rim = mesh.points.copy(), mesh.topology.boundary_vertices
-    radii = np.linalg.norm(points[rim], axis=1, keepdims=True)
-    points[rim] *= radii.mean() / radii
-    sound = Shape(points, skin.facets).cosines.min() > LEAST_COSINE and safe_share(mesh, points - mesh.points) == 1
-    return points if sound else None
