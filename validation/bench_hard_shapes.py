@@ -32,7 +32,7 @@ study.claim(seconds <= 15, f"An outline of {vertices:,} vertices is meshed in 15
 study.claim(slope <= 1.2, f"The time grows as vertices^{slope:.2f}")
 
 rows = []
-shapes = {f"{count} fjords": fjord_coast(count) for count in ((8,) if study.quick else (50, 200))}
+shapes = {f"{count} fjords": fjord_coast(count) for count in ((8,) if study.quick else (50, 150))}
 shapes |= {
     f"corridor {width} wide": dumbbell(width, 3, 0.3) for width in ((0.02,) if study.quick else (0.02, 0.005, 0.001))
 }

@@ -11,6 +11,7 @@ from fem_flow.geometry.meshing.gmsh_jobs.session import cells_of_kind, grade, no
 
 LINE, TRIANGLE, DELAUNAY, FRONTAL = 1, 2, 5, 6  # gmsh's codes for the cells and the algorithms
 LONG_RING = 5_000  # edges: the time that gmsh takes to order a loop of lines grows as their square
+MOST_TO_SMOOTH = 50_000  # vertices: smoothing takes a quarter of the time, and barely lifts the worst cells
 
 
 def fill_rings(
@@ -24,6 +25,7 @@ def fill_rings(
         gmsh.option.setNumber("Geometry.AutoCoherence", 0)
         gmsh.option.setNumber("Geometry.Tolerance", 1e-14)
         gmsh.option.setNumber("Mesh.Algorithm", FRONTAL if frontal else DELAUNAY)
+        gmsh.option.setNumber("Mesh.Smoothing", int(len(vertices) <= MOST_TO_SMOOTH))
         points = [geometry.add_point(vertex) for vertex in vertices.tolist()]
         if max(len(ring) for rings in parts for ring in rings) > LONG_RING:
             _add_as_meshes(vertices, parts)
