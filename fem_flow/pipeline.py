@@ -1,21 +1,21 @@
 """The main job: from a shape to its potential flow, the map, BALLWALK samples and a certificate."""
 
 import json
-from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from copy import deepcopy
 from dataclasses import dataclass
 from functools import partial
 from importlib.metadata import version
 from pathlib import Path
-from threading import TIMEOUT_MAX
+from threading import TIMEOUT_MAX, Thread
 from typing import NamedTuple
 
 import numpy as np
 
 from fem_flow.core.arguments import checked_count, checked_positive
 from fem_flow.core.arrays import Floats
-from fem_flow.core.child import call_in_child
+from fem_flow.core.child import ChildStopped, call_in_child
 from fem_flow.core.errors import ConvergenceError, InputError, MeshingError
 from fem_flow.core.files import PathLike
 from fem_flow.core.progress import report, within
@@ -26,7 +26,7 @@ from fem_flow.io.write.folder import output_folder
 from fem_flow.io.write.points import write_points
 from fem_flow.maps.base import Map
 from fem_flow.maps.density.source import SourceMap, source_map
-from fem_flow.maps.elastic.map import elastic_map
+from fem_flow.maps.elastic.map import ElasticMap, elastic_map
 from fem_flow.maps.flows.potential import PotentialMap, potential_map
 from fem_flow.paths.path import DomainPath, as_path
 from fem_flow.points.parts import apportion
@@ -51,6 +51,7 @@ CHAINS = 4
 LEAST_DRAWS = 250  # of each chain, so that even a part with few samples has a verdict and diagnostics worth reading
 SMALL_SHARE, SMALL_CELLS, SMALL_PROBES = 0.01, 40, 500
 MANY_PARTS = 16  # from which the work is worth the start of other processes
+MANY_FACETS = 2_000  # on the boundary, from which the elastic map takes longer than the start of a process
 MAX_SAMPLES = 10_000_000
 
 
@@ -86,7 +87,8 @@ def run(
     for number, part in enumerate(domain.parts):
         label = f"Part {number} (0 to {len(volumes) - 1})" if len(volumes) > 1 else ""
         is_small = number > 0 and part.volume < SMALL_SHARE * domain.volume
-        jobs.append(Job(part, int(counts[number]), sizes[number], radius, seeds[number], is_small, label, path))
+        alone = not is_small and len(volumes) < MANY_PARTS
+        jobs.append(Job(part, int(counts[number]), sizes[number], radius, seeds[number], is_small, alone, label, path))
     return Result(domain, tuple(map(run_part, jobs) if len(jobs) < MANY_PARTS else _in_processes(jobs)))
 
 
@@ -99,6 +101,7 @@ class Job(NamedTuple):
     radius: float | None
     seed: int
     is_small: bool
+    has_the_cores: bool
     label: str
     path: DomainPath | None
 
@@ -107,6 +110,7 @@ def run_part(job: Job) -> "Part":
     domain, radius, random = job.domain, job.radius, generator(job.seed)
     if job.is_small:  # a step that spans the part has a gap in closed form
         radius = radius or span(domain)
+    elastic = _elastic_map_to_come(job)
     with within(job.label):
         g, facts = _mapped(job)
         starts = sample(g or domain, CHAINS, rng=random)  # uniform in the domain, since g keeps volume
@@ -118,8 +122,9 @@ def run_part(job: Job) -> "Part":
         if isinstance(g, PotentialMap):
             facts |= path_facts(g.path)
             if not job.is_small:
-                bounded, bounds = _with_lipschitz_bound(g.path)
-                facts |= flow_facts(g) | bounds
+                facts |= flow_facts(g)
+                bounded, bounds = _with_lipschitz_bound(domain, elastic)
+                facts |= bounds
         certificate = certify(bounded, chains.radius)
     kept = np.linspace(0, CHAINS * draws, job.samples, endpoint=False).astype(int)
     facts["certificate"] = certificate.to_dict()
@@ -143,13 +148,39 @@ def _mapped(job: Job) -> tuple[PotentialMap | SourceMap | None, Facts]:
         return None, facts | {"map_error": str(error)}
 
 
-def _with_lipschitz_bound(path: DomainPath) -> tuple[Map | Domain, Facts]:
-    """A potential flow has no such bound, so the paper's route takes the elastic map of the same embedding."""
+def _elastic_map_to_come(job: Job) -> Callable[[], ElasticMap]:
+    """A call that gives the elastic map. For a large shape, another process starts on it at once."""
+    arguments = job.path or job.domain, job.cells
+    if not (job.has_the_cores and thread_count() > 1 and len(job.domain.inner_boundary[1]) > MANY_FACETS):
+        return partial(elastic_map, *arguments)
+    future: Future[ElasticMap] = Future()
+
+    def wait() -> None:
+        try:
+            g = call_in_child(__name__, bounded_elastic_map.__name__, *arguments, seconds=TIMEOUT_MAX)
+            vars(g)["domain"] = job.domain  # the copy that came back knows nothing of what was worked out here
+            future.set_result(g)
+        except Exception as error:
+            future.set_exception(error)
+
+    Thread(target=wait, daemon=True).start()  # a pool's thread would hold up the exit after Ctrl-C
+    return future.result
+
+
+def bounded_elastic_map(shape: Domain | DomainPath, cells: int | None) -> ElasticMap:
+    """With its bound, which takes a while, worked out and kept."""
+    g = elastic_map(shape, cells)
+    assert g.lipschitz
+    return g
+
+
+def _with_lipschitz_bound(domain: Domain, build: Callable[[], ElasticMap]) -> tuple[Map | Domain, Facts]:
+    """A potential flow has no such bound, so the paper's route takes the elastic map."""
     try:
-        g = elastic_map(path)
+        g = build()
         return g, lipschitz_facts(g)
-    except (ConvergenceError, InputError) as error:
-        return path.domain, {"lipschitz_error": str(error)}
+    except (ChildStopped, ConvergenceError, InputError) as error:
+        return domain, {"lipschitz_error": str(error)}
 
 
 def _in_processes(jobs: list[Job]) -> Iterator["Part"]:

@@ -134,7 +134,7 @@ def test_an_overlap_is_found_at_its_time():
 
 
 def test_a_short_walk_and_a_missing_elastic_map_are_reported(monkeypatch):
-    def fail(path):
+    def fail(*arguments):
         raise ConvergenceError("It failed.")
 
     monkeypatch.setattr(pipeline, "elastic_map", fail)
@@ -252,3 +252,10 @@ def test_a_part_with_no_path_loses_nothing_else(monkeypatch, tmp_path, error, ki
     assert note in str(result)
     assert result.converged
     assert (result.samples[:, 0] > 3).sum() == 100
+
+
+def test_the_elastic_map_of_another_process_gives_the_same_report(result, monkeypatch):
+    monkeypatch.setenv("FEM_FLOW_THREADS", "2")
+    monkeypatch.setattr(pipeline, "MANY_FACETS", 0)
+    monkeypatch.setattr(pipeline, "elastic_map", None)  # so that this process cannot have built it
+    assert ff.run(ff.Domain(SHAPE), samples=4000, cells=600, rng=0).report == result.report

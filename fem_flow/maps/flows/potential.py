@@ -109,7 +109,7 @@ class PotentialMap(FlowMap, ChainMap):
     @cached_property
     def regularity(self) -> Regularity:
         legs, probes = self.quadratic_legs, probe_points(self.reference, PROBES)
-        clear = [clear_of_rim(leg.source.topology) for leg in legs]
+        clear = [clear_of_rim(leg.target) for leg in legs]
         norms = [
             spectral_norms(leg.velocities(slab)[1][cells]).max()
             for leg, cells in zip(legs, clear, strict=True)
@@ -118,7 +118,7 @@ class PotentialMap(FlowMap, ChainMap):
         durations = np.concatenate([np.diff(leg.fine.times) for leg in legs])
         ends = self.inner_mesh.locator(self.inner_frame.to_inner(self(probes)), MAX_SLACK)[0]
         # The stretch is taken further in, so that its probes have kept to the cells where ∇v was seen.
-        deep = clear_of_rim(self.inner_mesh.topology, more=1)
+        deep = clear_of_rim(self.inner_mesh, inner=True)
         return Regularity.measured(self, probes, durations, np.array(norms), deep[ends])
 
     # The rest is for the package itself.

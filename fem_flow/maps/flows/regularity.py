@@ -7,10 +7,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from fem_flow.core.arrays import Bools, Floats
-from fem_flow.geometry.mesh.topology import Topology
+from fem_flow.geometry.mesh.mesh import Mesh
 from fem_flow.maps.base import Map
 
 PROBES = 2_048
+LEAST_KEPT = 0.6  # of the volume. On a coarse mesh of a thin shape, a ring would take the limbs, where ∇v is largest.
 FEWER_RINGS = 2  # than the binary logarithm of the number of cells across: 2,000 triangles leave out 3 rings
 
 
@@ -70,19 +71,20 @@ class Regularity:
         )
 
 
-def clear_of_rim(topology: Topology, more: int = 0) -> Bools:
-    """The cells in which ∇v is measured, less so many `more` rings.
+def clear_of_rim(mesh: Mesh, inner: bool = False) -> Bools:
+    """The cells in which ∇v is measured, or those that are a ring further in if `inner`.
 
     The slight corner between two facets of a smooth boundary spoils ∇v beside it by an amount that no refinement
     lessens. That error dies away by a like factor with each ring of cells, so a finer mesh leaves out more rings.
     """
+    topology = mesh.topology
     cells, near, kept = topology.cells, np.zeros(topology.cells.max() + 1, bool), np.ones(len(topology.cells), bool)
     near[topology.boundary_vertices] = True
-    for _ in range(int(np.log2(len(cells)) / topology.dim) - FEWER_RINGS + more):
-        if not (clear := ~near[cells].any(axis=1)).any():
+    for _ in range(int(np.log2(len(cells)) / topology.dim) - FEWER_RINGS):
+        if mesh.volumes[clear := ~near[cells].any(axis=1)].sum() < LEAST_KEPT * mesh.volume:
             break
         kept, near[cells[~clear]] = np.asarray(clear), True
-    return kept
+    return np.asarray(~near[cells].any(axis=1)) if inner else kept
 
 
 def _exp(exponent: float) -> float:

@@ -25,6 +25,7 @@ WORTH_A_ROUND = 0.8  # the fall in cost after which another is tried. The cost's
 MEMORY = 8  # pairs of steps and changes in the gradient that L-BFGS keeps
 SHORTEST = 1e-4  # share of a step, below which the round has stalled
 LEAST_VOLUME = 0.02  # the share of its volume that a cell must keep all through a slab
+MOST_HALVED_CELLS = 10_000  # on a larger mesh, twice the solves and memory are too dear for the little that they gain
 MOST_CELL_SLABS = 20_000_000  # past which steering would take minutes and gigabytes
 
 
@@ -48,7 +49,8 @@ def steered(segment: PathSegment) -> tuple[PathSegment, str]:
             segment = _evenly_strained(segment)
     except ConvergenceError:
         return given, "not steered, since some cells are flat to round-off"
-    return halved(segment) if segment.steps < 2 * SLABS else segment, "steered"
+    is_cheap = segment.steps < 2 * SLABS and len(material.weights) <= MOST_HALVED_CELLS
+    return halved(segment) if is_cheap else segment, "steered"
 
 
 def _descended(cost: Cost, stiffness: Stiffness, positions: Floats) -> Floats:
