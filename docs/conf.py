@@ -2,13 +2,13 @@
 
 import re
 import shutil
-from importlib.metadata import version as installed
+import tomllib
 from pathlib import Path
 
 from sphinx.application import Sphinx
 
 project = "fem_flow"
-release = installed("fem-flow")
+release = tomllib.loads(Path("../pyproject.toml").read_text(encoding="utf-8"))["project"]["version"]
 root_doc = "README"
 include_patterns = ["README.md", "CHANGELOG.md", "docs/*.md"]
 exclude_patterns = [".*", "build", "out"]
@@ -36,6 +36,7 @@ def sidebar(readme: str) -> str:
 def add_to_page(app: Sphinx, page: str, source: list[str]) -> None:
     if page == root_doc:
         source[0] += sidebar(source[0])
+    source[0] = source[0].replace("Ω_t", "Ωₜ")
     source[0] = EXAMPLE_LINK.sub(
         r"<details><summary>The script</summary>\n\n```{literalinclude} \1\n```\n\n</details>\n\n\g<0>", source[0]
     )
