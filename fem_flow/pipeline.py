@@ -197,7 +197,15 @@ def _in_processes(jobs: list[Job]) -> Iterator["Part"]:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Part:
-    """The results on one connected part: its `samples` are evenly spaced draws of the `chains`."""
+    """The results on one connected part.
+
+    Attributes:
+        map: The potential map. It is a source map where no path was found, and None where no mesh was.
+        chains: The run of the ball walk.
+        certificate: The bounds on its mixing.
+        samples: Evenly spaced draws of the chains.
+        facts: Its entry in the report.
+    """
 
     map: PotentialMap | SourceMap | None
     chains: Chains
@@ -208,7 +216,12 @@ class Part:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Result:
-    """What `run` found. Printing it gives a short report."""
+    """What `run` found. Printing it gives a short report.
+
+    Attributes:
+        domain: The one that was mapped and sampled.
+        parts: A `Part` for each of `domain.parts`.
+    """
 
     domain: Domain
     parts: tuple[Part, ...]
@@ -244,7 +257,11 @@ class Result:
         }
 
     def write(self, folder: PathLike) -> None:
-        """Write all the files, or none. Earlier results in the folder are replaced, and no other file is touched."""
+        """Write all the files, or none. Earlier results in the folder are replaced, and no other file is touched.
+
+        Args:
+            folder: Where to write. It is made if it does not exist.
+        """
         with output_folder(folder, file_names(self.domain)) as drafts:
             self.write_into(drafts)
 

@@ -19,7 +19,11 @@ def report(stage: str, done: int = 0, total: int | None = None) -> None:
 
 @contextmanager
 def listening(listener: Listener) -> Iterator[None]:
-    """Call `listener(stage, done, total)` for the progress of work started in this block, on this thread."""
+    """A context in which the progress of work that is started on this thread is reported.
+
+    Args:
+        listener: A function that is called as `listener(stage, done, total)`, with the stage's name and its counts.
+    """
     token = _listener.set(listener)
     try:
         yield

@@ -36,10 +36,14 @@ class Mode(NamedTuple):
 
 
 def neumann_eigenvalue(body: Domain | Ball | Box, cells: int | None = None) -> float:
-    """λ₁, in the inverse square of the user's length. It is 0 for a domain of several parts.
+    """λ₁, the Laplacian's first nonzero Neumann eigenvalue, in the inverse square of the user's length.
 
-    For a Ball or a Box it is exact. For a Domain it comes from finite elements on about `cells` cells, and is then a
-    Rayleigh quotient, so never below the true value.
+    It is 0 for a domain of several parts.
+
+    Args:
+        body: A Ball or a Box, for which it is exact, or a Domain. For a Domain it comes from finite elements, and is
+            then a Rayleigh quotient, so never below the true value.
+        cells: About how many cells mesh the domain. By default this follows from the shape.
     """
     if isinstance(body, Box):
         return (pi / float(body.sides.max())) ** 2

@@ -56,14 +56,27 @@ class Potential:
         return frozen(self._values)
 
     def __call__(self, points: ArrayLike) -> Floats:
+        """The values of h.
+
+        Args:
+            points: (…, dim), in the mesh.
+        """
         return self._derivative(points, 0)
 
     def gradient(self, points: ArrayLike) -> Floats:
-        """(…, dim) at these `points`. It jumps across faces, where either side may be taken."""
+        """∇h, as (…, dim). It jumps across faces, where either side may be taken.
+
+        Args:
+            points: (…, dim), in the mesh.
+        """
         return self._derivative(points, 1)
 
     def hessian(self, points: ArrayLike) -> Floats:
-        """(…, dim, dim) at these `points`, within cells. It is zero for order 1."""
+        """The second derivatives within cells, as (…, dim, dim). They are zero for order 1.
+
+        Args:
+            points: (…, dim), in the mesh.
+        """
         return self._derivative(points, 2)
 
     def to_meshio(self) -> meshio.Mesh:

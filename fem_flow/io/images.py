@@ -22,7 +22,11 @@ MAX_PIXELS = 80_000_000
 
 
 def read_image(file: PathLike) -> Floats:
-    """The ink (rows, columns) of a picture laid on white paper: 0 for white or transparent, 1 for black."""
+    """The ink (rows, columns) of a picture laid on white paper: 0 for white or transparent, 1 for black.
+
+    Args:
+        file: A picture in a format that Pillow reads, such as PNG or JPEG.
+    """
     if is_georeferenced(file):
         raise FileError(f"{file} is a GeoTIFF, whose values are weights and not shades. Read it with read_density.")
     try:
@@ -63,7 +67,11 @@ def is_georeferenced(file: PathLike) -> bool:
 
 
 def image_box(ink: Floats) -> Box:
-    """The rectangle in which each pixel is a unit square."""
+    """The rectangle in which each pixel is a unit square.
+
+    Args:
+        ink: (rows, columns), as from `read_image`.
+    """
     return Box([0, 0], ink.shape[::-1])
 
 

@@ -52,7 +52,12 @@ def write_overview(file: PathLike, domain: Domain, maps: Sequence[ChainMap], sam
 
 
 def write_animation(file: PathLike, g: PotentialMap | Sequence[ChainMap]) -> None:
-    """Write a GIF `file` of a checkerboard that moves with the potential flow `g`, or with one for each part."""
+    """Draw a checkerboard that moves with a flow.
+
+    Args:
+        file: A .gif file.
+        g: A potential map, or one for each part of a domain.
+    """
     maps = list(g) if isinstance(g, Sequence) else [g]
     check_animation(file)
     if not maps or not all(isinstance(each, ChainMap) for each in maps):
@@ -82,7 +87,12 @@ def check_animation(file: PathLike) -> None:
 
 
 def write_map_picture(file: PathLike, g: ChainMap) -> None:
-    """Draw a checkerboard on the reference of the map `g`, and its image, to a PNG, SVG or PDF `file`."""
+    """Draw a checkerboard on a map's reference, and its image.
+
+    Args:
+        file: A PNG, SVG or PDF file.
+        g: A map on a mesh, such as a potential or an elastic map.
+    """
     require_mesh(g)
     view, frame, start = _view(g.domain), g.inner_frame, as_domain(g.reference)
 

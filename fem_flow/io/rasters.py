@@ -35,8 +35,11 @@ MOST_WARPED = 16_000_000  # pixels, past which there is no oversampling
 def read_density(file: PathLike, body: Body) -> ImageDensity:
     """A file as a density on a plane body, to pass to `sample`.
 
-    A picture is stretched over the body's bounds: the darker, the denser. A GeoTIFF's values are weights for a unit of
-    area, where its georeference puts them. The weight is 0 on nodata and off the raster.
+    Args:
+        file: A picture, which is stretched over the body's bounds: the darker, the denser. Or a GeoTIFF, whose values
+            are weights for a unit of area, where its georeference puts them. The weight is 0 on nodata and off the
+            raster.
+        body: The body that is to be sampled.
     """
     from fem_flow.points.image_density import ImageDensity
 

@@ -21,7 +21,13 @@ SHOWN = 1500  # points, those nearest the middle of the set
 
 
 def write_spectrum_picture(file: PathLike, points: ArrayLike, body: Body | None = None) -> None:
-    """For points that fill `body`, by default the torus. Of a set in space it shows a slab and the plane f₃ = 0."""
+    """Draw a point set and its spectrum. Of a set in space it shows a slab, and the plane f₃ = 0.
+
+    Args:
+        file: A PNG, SVG or PDF file.
+        points: (n, dim), in 2D or 3D.
+        body: The body that the points fill. By default it is the torus [0, 1)^dim.
+    """
     from matplotlib.figure import Figure
 
     measured = spectrum(points, body)

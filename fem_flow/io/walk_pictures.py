@@ -23,7 +23,13 @@ MODE_CELLS = {2: 10_000, 3: 20_000}
 
 
 def write_trace_picture(file: PathLike, chains: Chains, body: Body | None = None) -> None:
-    """Each coordinate against the step, beside each chain's histogram. Of many coordinates, the worst mixed."""
+    """Draw each coordinate against the step, beside each chain's histogram. Of many, it takes the worst mixed.
+
+    Args:
+        file: A PNG, SVG or PDF file.
+        chains: The result of a walk.
+        body: The one that was walked in, which gives the coordinates their names.
+    """
     _, draws, dim = chains.draws.shape
     shown = np.sort(np.argsort(chains.ess)[:MOST_TRACES])
     kept = np.arange(0, draws, -(-draws // TRACE_DRAWS))
@@ -44,7 +50,13 @@ def write_trace_picture(file: PathLike, chains: Chains, body: Body | None = None
 
 
 def write_sample_picture(file: PathLike, chains: Chains, body: Body | None = None) -> None:
-    """The draws, within the outline of a Domain. Above two dimensions, their shadows on three coordinate planes."""
+    """Draw a walk's draws. Above two dimensions, it shows their shadows on three coordinate planes.
+
+    Args:
+        file: A PNG, SVG or PDF file.
+        chains: The result of a walk.
+        body: The one that was walked in. If it is a Domain, its outline is drawn.
+    """
     dim = chains.draws.shape[2]
     if dim < 2:
         raise InputError("A picture of the draws needs two dimensions. The trace picture has their histogram.")
@@ -57,7 +69,12 @@ def write_sample_picture(file: PathLike, chains: Chains, body: Body | None = Non
 
 
 def write_mixing_picture(file: PathLike, certificate: Certificate) -> None:
-    """The bounds on the gap against the radius, beside the slowest mode of short steps: where they stick."""
+    """Draw the bounds on the gap against the radius, beside the slowest mode of short steps: where they stick.
+
+    Args:
+        file: A PNG, SVG or PDF file.
+        certificate: The result of `certify`.
+    """
     if (domain := certificate.domain) is None:
         raise InputError("The mixing picture needs the certificate of a Domain, or of a map onto one.")
     figure = Figure(figsize=(11, 4.4), layout="constrained")

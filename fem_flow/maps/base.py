@@ -27,7 +27,14 @@ GRID_LINES, GRID_POINTS = 21, 400
 
 
 class Map(ABC):
-    """A map from the body `reference` onto the body `domain`. `route` says which construction made it."""
+    """A map from one body onto another. Every kind but `DensityMap` keeps volume.
+
+    Attributes:
+        reference: The body from which it starts.
+        domain: The body onto which it maps.
+        dim: The dimension of both.
+        route: A short text that says which construction made it.
+    """
 
     kind: ClassVar[str]
     preserves_volume: ClassVar[bool] = True
@@ -68,22 +75,37 @@ class Map(ABC):
         return False
 
     def __call__(self, points: ArrayLike) -> Floats:
-        """The images of `points` of the reference, in an array of any shape (…, dim)."""
+        """The images of points. One outside the reference raises `OutsideError`.
+
+        Args:
+            points: (…, dim), in the reference.
+        """
         return self._apply(self._forward, points, self._frames[0], self._frames[1].to_user)
 
     def inverse(self, points: ArrayLike) -> Floats:
-        """The points of the reference that these points of the domain come from."""
+        """The points of the reference that these points come from.
+
+        Args:
+            points: (…, dim), in the domain.
+        """
         return self._apply(self._inverse, points, self._frames[1], self._frames[0].to_user)
 
     def jacobian(self, points: ArrayLike) -> Floats:
-        """(…, dim, dim): ∂gᵢ/∂xⱼ at points of the reference."""
+        """∂gᵢ/∂xⱼ, as (…, dim, dim).
+
+        Args:
+            points: (…, dim), in the reference.
+        """
         ratio = self._frames[1].scale / self._frames[0].scale
         return self._apply(self._jacobian, points, self._frames[0], lambda matrices: ratio * matrices, rank=2)
 
     def plot(self, ax: Axes | None = None) -> Axes:
-        """Draw the image of a square grid on the reference, on the axes `ax` or on new ones, and return the axes.
+        """Draw the image of a square grid on the reference, and return the axes.
 
         Of a solid, it is the grid on a plane through the middle.
+
+        Args:
+            ax: matplotlib's axes. By default new ones are made.
         """
         from fem_flow.core.drawing import draw_lines
 
@@ -100,7 +122,11 @@ class Map(ABC):
         return self.domain.plot(ax) if isinstance(self.domain, Domain) and self.dim == 2 else ax
 
     def save(self, file: PathLike) -> None:
-        """Write the map to a file that `load_map` reads."""
+        """Write the map for `load_map`.
+
+        Args:
+            file: Its name, which usually ends in .npz.
+        """
         write_arrays(file, self.kind, self._to_arrays())
 
     @property

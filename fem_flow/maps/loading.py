@@ -24,7 +24,11 @@ SAME_BODY = 0.05  # a path of the user's own may keep its volume, and be meshed,
 
 
 def load_map(file: PathLike) -> Map:
-    """The map that `g.save(file)` wrote."""
+    """Open a saved map, with all that it had.
+
+    Args:
+        file: One that `Map.save` wrote, in this release or an earlier one.
+    """
     kind, arrays = read_arrays(file)
     if kind not in KINDS:
         raise FileError(f"{file} holds a map of the kind {kind!r}, which this fem_flow does not know. Upgrade it.")

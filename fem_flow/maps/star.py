@@ -27,9 +27,11 @@ LEAST_CLEARANCE = 1e-7  # from the centre to the plane of every facet, in inner 
 
 
 def star_map(domain: Domain, center: ArrayLike | None = None) -> StarMap:
-    """The volume-preserving map from the ball onto a domain all of which can be seen from `center`.
+    """Fonseca and Parry's volume-preserving map from the ball onto a star-shaped domain.
 
-    By default that is the centre of the largest ball in the domain's kernel, the set of all such points.
+    Args:
+        domain: A Domain all of which can be seen from some point.
+        center: Such a point. By default it is the centre of the largest ball of such points.
     """
     domain = connected_domain(domain)
     normals, offsets = _facet_planes(domain)
@@ -74,7 +76,11 @@ def _kernel_centre(normals: Floats, offsets: Floats) -> Floats:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class StarMap(Map):
-    """Takes the ball's centre to `center`, and each radius linearly onto a ray."""
+    """What `star_map` gives. It takes each radius of the ball linearly onto a ray.
+
+    Attributes:
+        center: The point to which the ball's centre goes.
+    """
 
     kind = "star"
     route = "cone map"

@@ -30,12 +30,15 @@ MAX_CELL_STEPS = 50_000_000  # a map keeps 120 to 220 bytes for each
 class DomainPath:
     """Meshes of one volume, from `reference` at t = 0 to `domain` at t = 1.
 
-    The `inner_segments` are in the inner coordinates of `frame`. A new one begins wherever the domain is remeshed.
-    A Ball as the reference stands for the polygon or polyhedron inscribed in it, centred at the inner origin.
-    `drift` is the relative change in volume that was scaled away, and `route` says how the path was found.
+    Attributes:
+        reference: The first domain. A Ball stands for the polygon or polyhedron that is inscribed in it.
+        domain: The last domain.
+        times: Those of the meshes, from 0 to 1.
+        drift: The relative change in volume that was scaled away.
+        route: How the path was found.
     """
 
-    inner_segments: tuple[PathSegment, ...]
+    inner_segments: tuple[PathSegment, ...]  # a new one begins wherever the domain is remeshed
     inner_frame: Frame
     reference: Ball | Domain
     domain: Domain
@@ -44,10 +47,13 @@ class DomainPath:
 
     @classmethod
     def from_target(cls, domain: Domain, cells: int | None = None, steer: bool = True) -> DomainPath:
-        """A path from the ball of the same volume to a connected `domain`, on a mesh of about this many `cells`.
+        """A path from the ball of the same volume to a domain.
 
-        With `steer`, it is chosen so that the flow of order 2 along it stretches little. Without, it is found sooner,
-        and suits order 1 better.
+        Args:
+            domain: A connected Domain.
+            cells: About how many cells mesh the domain. By default this follows from the shape.
+            steer: Whether to choose the path so that the flow of order 2 along it stretches little. Without, it is
+                found sooner, and suits order 1 better.
         """
         from fem_flow.paths.from_ball import path_from_ball
 
@@ -65,11 +71,14 @@ class DomainPath:
     ) -> DomainPath:
         """The path along which a boundary moves as given.
 
-        `boundary(t)` is a ring or a polygon in 2D, (vertices, faces) in 3D, or a mesh of scikit-fem or meshio, of which
-        only the boundary counts. It has the same vertices at every t.
-        A list of shapes stands for keyframes at equal intervals, between which the vertices move in straight lines.
-        There are at least `steps` steps, on meshes of about `cells` cells. A drift in volume of up to 2% is scaled
-        away; a larger one is refused, unless `rescale` is true.
+        Args:
+            boundary: A function of t that gives a ring or a polygon in 2D, (vertices, faces) in 3D, or a mesh of
+                scikit-fem or meshio, of which only the boundary counts. It has the same vertices at every t. A list of
+                shapes stands for keyframes at equal intervals, between which the vertices move in straight lines.
+            steps: The least number of steps in time.
+            cells: About how many cells mesh the domain. By default this follows from the shape.
+            rescale: Whether to scale away any drift in volume. Otherwise a drift of up to 2% is scaled away, and a
+                larger one is refused.
         """
         from fem_flow.paths.moving.prescribed import PrescribedMotion
 
@@ -87,8 +96,14 @@ class DomainPath:
     ) -> DomainPath:
         """The path along which the boundary moves with ∇h_t, where Δh_t = 0 and h_t = c(t, points) on the boundary.
 
-        c must be smooth near the boundary. The motion is stable if Δc ≤ 0; data that make it unstable are refused.
-        A `smoothing` length blurs ∇(c − h) along the boundary. That changes the problem, and makes it well-posed.
+        Args:
+            start: The Domain at t = 0.
+            c: A function of t and (n, dim) points that gives n values, and is smooth near the boundary. The motion is
+                stable if Δc ≤ 0; data that make it unstable are refused.
+            steps: The least number of steps in time.
+            cells: About how many cells mesh the domain. By default this follows from the shape.
+            smoothing: A length over which ∇(c − h) is blurred along the boundary. That changes the problem, and makes
+                it well-posed.
         """
         from fem_flow.paths.moving.free_boundary import FreeMotion
 
@@ -121,7 +136,11 @@ class DomainPath:
         )
 
     def plot(self, ax: Axes | None = None) -> Axes:
-        """Draw the boundary of Ω_t at some times, the later the darker, on the axes `ax` or on new ones."""
+        """Draw the boundary of Ω_t at some times, the later the darker, and return the axes.
+
+        Args:
+            ax: matplotlib's axes. By default new ones are made.
+        """
         from fem_flow.core.drawing import draw_faces, draw_lines
 
         for share in np.linspace(0, 1, DRAWN[self.domain.dim]):

@@ -155,7 +155,7 @@ class Domain:
         The default is 2,000 in the plane and 4,000 in space. A domain that was made from a mesh gives that mesh.
 
         Args:
-            cells: About how many cells to make. By default this follows from the shape.
+            cells: About how many cells to make.
         """
         return self.inner_frame.user_mesh(self.inner_mesh(cells))
 

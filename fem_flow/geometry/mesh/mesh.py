@@ -24,7 +24,14 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Mesh:
-    """Vertices `points` (n, dim) and positively oriented simplices `cells` (m, dim + 1)."""
+    """A mesh of triangles or tetrahedra.
+
+    Attributes:
+        points: (n, dim): the vertices.
+        cells: (m, dim + 1): the vertices' numbers in each cell, in positive orientation.
+        dim: 2 or 3.
+        volume: The sum of `volumes`.
+    """
 
     points: Floats
     topology: Topology
@@ -112,7 +119,11 @@ class Mesh:
         return np.einsum("ci,cia->ca", values[self.cells], self.gradients)
 
     def moved(self, points: Floats) -> Mesh:
-        """The same cells on other vertices."""
+        """The same cells on other vertices.
+
+        Args:
+            points: (n, dim): a new place for each vertex.
+        """
         return Mesh(np.ascontiguousarray(points), self.topology)
 
     def scaled_to(self, volume: float, centre: Floats | None = None) -> Mesh:
@@ -121,19 +132,28 @@ class Mesh:
         return self.moved(centre + (self.points - centre) * (volume / self.volume) ** (1 / self.dim))
 
     def plot(self, ax: Axes | None = None) -> Axes:
-        """Draw the cells, or a solid's surface, on matplotlib's axes `ax` or on new ones, and return the axes."""
+        """Draw the cells, or a solid's surface, and return the axes.
+
+        Args:
+            ax: matplotlib's axes. By default new ones are made.
+        """
         from fem_flow.core.drawing import draw_faces
 
         return draw_faces(ax, self.points[self.cells if self.dim == 2 else self.topology.boundary], edges=True)
 
     def to_skfem(self) -> skfem.Mesh:
+        """The same mesh as scikit-fem's `MeshTri` or `MeshTet`."""
         import skfem
 
         kind = skfem.MeshTri if self.dim == 2 else skfem.MeshTet
         return kind(np.ascontiguousarray(self.points.T), np.ascontiguousarray(self.cells.T), sort_t=False)
 
     def to_meshio(self, **data: dict) -> meshio.Mesh:
-        """With z = 0 in the plane. `data` is meshio's `point_data` and `cell_data`."""
+        """The same mesh as meshio's, with z = 0 in the plane.
+
+        Args:
+            **data: meshio's `point_data` and `cell_data`.
+        """
         import meshio
 
         points = np.pad(self.points, ((0, 0), (0, 3 - self.dim)))

@@ -89,7 +89,12 @@ def write_flow_into(folder: Path, maps: Mapping[int, Map]) -> None:
 
 
 def write_map_mesh(file: PathLike, g: ChainMap) -> None:
-    """Write the mesh of the map `g` to a .vtu `file`, with its stretch and the vertices' places in the reference."""
+    """Write a map's mesh for ParaView, with its stretch and the vertices' places in the reference.
+
+    Args:
+        file: A .vtu file.
+        g: A map on a mesh, such as a potential or an elastic map.
+    """
     require_mesh(g)
     mesh, frame = g.inner_mesh, g.inner_frame
     if isinstance(g, ElasticMap):

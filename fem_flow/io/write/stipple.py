@@ -19,9 +19,14 @@ CHUNK = 65_536
 
 
 def write_stipple(file: PathLike, points: ArrayLike, bounds: ArrayLike, coverage: float | None = None) -> None:
-    """Draw the rectangle `bounds`, with dots whose areas add up to the share `coverage` of it.
+    """Draw points as equal black dots on white.
 
-    For the stipple of an image, the mean of its ink gives the tone of the original.
+    Args:
+        file: An SVG or PNG file.
+        points: (n, 2).
+        bounds: The lower and the upper corner of the page.
+        coverage: The share of the page that the dots' areas add up to. For the stipple of an image, the mean of its ink
+            gives the tone of the original.
     """
     suffix, coverage = Path(file).suffix.lower(), DEFAULT_COVERAGE if coverage is None else coverage
     if suffix not in STIPPLE_SUFFIXES:

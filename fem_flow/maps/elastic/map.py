@@ -33,6 +33,8 @@ Legs = tuple[list[CorrectedLeg], str]  # with their route
 
 
 class ElasticMap(ChainMap):
+    """What `elastic_map` gives. It is made of affine pieces, so that its stretch can be bounded."""
+
     kind = "elastic"
     leg_type = CorrectedLeg
 
@@ -63,8 +65,11 @@ class ElasticMap(ChainMap):
 def elastic_map(domain_or_path: Domain | DomainPath, cells: int | None = None, reference: str = "ball") -> ElasticMap:
     """A continuous map with det J = 1 and little stretch, from a ball or a box onto a connected domain.
 
-    `cells` is about how many cells mesh the domain, before refinement. `reference="box"` is for the plane, and fits
-    the box's proportions to the shape. Given a path, the map starts from its first domain and reuses its meshes.
+    Args:
+        domain_or_path: A connected Domain, or a path. The map then starts from the path's first domain, and reuses its
+            meshes.
+        cells: About how many cells mesh the domain, before refinement.
+        reference: "ball", or in the plane "box". The box's proportions are fitted to the shape.
     """
     if reference not in ("ball", "box"):
         raise InputError(f'reference must be "ball" or "box", not {reference!r}.')

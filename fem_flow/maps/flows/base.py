@@ -14,16 +14,31 @@ class FlowMap(Map):
     """The time-one map of a flow Φ(t, x), which may also be stopped on the way."""
 
     def __call__(self, points: ArrayLike, t: float = 1.0) -> Floats:
-        """Where `points` of the reference are at the time `t`."""
+        """Φ: where points are at a time.
+
+        Args:
+            points: (…, dim), in the reference.
+            t: A time from 0 to 1.
+        """
         return Map.__call__(self.stopped(checked_time(t)), points)
 
     def jacobian(self, points: ArrayLike, t: float = 1.0) -> Floats:
-        """(…, dim, dim): ∇Φ at the time `t`, for `points` of the reference."""
+        """∇Φ at a time, as (…, dim, dim).
+
+        Args:
+            points: (…, dim), in the reference.
+            t: A time from 0 to 1.
+        """
         return Map.jacobian(self.stopped(checked_time(t)), points)
 
     @abstractmethod
     def velocity(self, points: ArrayLike, t: float) -> Floats:
-        """v at `points` of Ω_t, at the time `t`."""
+        """The velocity v at a time, as (…, dim).
+
+        Args:
+            points: (…, dim), in Ω_t.
+            t: A time from 0 to 1.
+        """
 
     @property
     @abstractmethod

@@ -35,11 +35,14 @@ SLACK = 20  # tolerances by which the source of a point of the image may miss th
 def field_map(
     field: Velocity, reference: Reference, tolerance: float = 1e-8, gradient_bound: float | None = None
 ) -> FieldMap:
-    """The flow of `field(t, points)` from t = 0 to 1, on a Ball, Box, Polytope or Domain. Its image is `g.domain`.
+    """The flow of a divergence-free field from t = 0 to 1, in any dimension. Its image is `g.domain`.
 
-    The field gives (n, dim) velocities for any points. It is refused if it has a divergence on trial paths. The step is
-    chosen so that those paths are right to `tolerance`, as a share of the reference's size. If you can prove that
-    ‖∇v‖ ≤ `gradient_bound` throughout, then by (3) `g.lipschitz` is e to that power, and `certify` takes the map.
+    Args:
+        field: A function of t and any (n, dim) points that gives (n, dim) velocities. It is refused if it has a
+            divergence on trial paths.
+        reference: The Ball, Box, Polytope or Domain from which the flow starts.
+        tolerance: The error allowed on the trial paths, as a share of the reference's size. It sets the time step.
+        gradient_bound: A bound on ‖∇v‖ throughout, if you can prove one. By (3), `g.lipschitz` is then e to that power.
     """
     if not isinstance(reference, Reference) or reference.inner_frame.projection:
         raise InputError(f"The reference must be a Ball, Box, Polytope or flat Domain, not {reference!r}.")
@@ -69,7 +72,11 @@ def _gradient_norms(field: AnalyticField, points: Floats, steps: int) -> Floats:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class FieldMap(FlowMap):
-    """`steps` steps of Runge–Kutta. It holds the user's function, so it cannot be saved, and pickles if that does."""
+    """What `field_map` gives. It holds the user's function, so it cannot be saved, and pickles only if that does.
+
+    Attributes:
+        steps: The number of Runge–Kutta steps.
+    """
 
     kind = "field"
     route = "Runge–Kutta flow of the given field"

@@ -84,7 +84,11 @@ class PotentialMap(FlowMap, ChainMap):
         return DomainPath(segments, self.inner_frame, self.reference, self.domain, route=route)
 
     def trajectories(self, points: ArrayLike) -> Iterator[Floats]:
-        """Where `points` of the reference are at each of `path.times` in turn, for the price of one call."""
+        """Where points are at each of `path.times` in turn, for the price of one call.
+
+        Args:
+            points: (…, dim), in the reference.
+        """
         inner = self._apply(self.stopped(0.0)._forward, points, self.reference_frame, np.asarray)
         shape, inner = inner.shape, inner.reshape(-1, self.dim)
         yield self.inner_frame.to_user(inner).reshape(shape)
@@ -96,7 +100,11 @@ class PotentialMap(FlowMap, ChainMap):
                 yield self.inner_frame.to_user(inner).reshape(shape)
 
     def potential(self, t: float) -> Potential:
-        """h on the mesh of Ω_t at the time `t`, with mean zero. Where Ω_t overlaps itself, it gives one sheet."""
+        """The `Potential` h on the mesh of Ω_t, with mean zero. Where Ω_t overlaps itself, it gives one sheet.
+
+        Args:
+            t: A time from 0 to 1.
+        """
         mesh, moves = self._motion(checked_time(t))
         return self.solved(NeumannFlow(LagrangeSpace(mesh.topology, self.order)), mesh, moves)
 

@@ -17,18 +17,19 @@ FEWER_RINGS = 2  # than the binary logarithm of the number of cells across: 2,00
 
 @dataclass(frozen=True)
 class Regularity:
-    """Measurements at `probes` evenly spread points of the reference. None of them is a guaranteed bound.
+    """Measurements at evenly spread points of the reference. None of them is a guaranteed bound.
 
-    det_range        the least and the largest det J
-    stretch          the largest ‖J‖, which the Lipschitz constant along paths can only exceed
-    inverse_stretch  the largest ‖J⁻¹‖, likewise for the inverse
-    round_trip       the largest |g⁻¹(g(x)) − x|, in the user's units
-    gradient_norm    L, the largest ‖∇v‖ that was seen
-    log_gronwall     ∫ max ‖∇v‖ dt
+    On a mesh, the stretches and ‖∇v‖ leave out the cells at the rim. A finite element velocity jumps slightly across
+    faces, and an analytic one is only sampled. So `gronwall` and `paper_bound` estimate bound (3) of the true flow.
 
-    On a mesh, the stretches and ‖∇v‖ leave out the cells at the rim.
-    A finite element velocity jumps slightly across faces, and an analytic one is only sampled. So `gronwall` and
-    `paper_bound` estimate bound (3) of the true flow.
+    Attributes:
+        probes: The number of points.
+        det_range: The least and the largest det J.
+        stretch: The largest ‖J‖, which the Lipschitz constant along paths can only exceed.
+        inverse_stretch: The largest ‖J⁻¹‖, likewise for the inverse.
+        round_trip: The largest |g⁻¹(g(x)) − x|, in the user's units.
+        gradient_norm: L, the largest ‖∇v‖ that was seen.
+        log_gronwall: ∫ max ‖∇v‖ dt.
     """
 
     probes: int
