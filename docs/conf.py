@@ -17,6 +17,8 @@ myst_enable_extensions = ["dollarmath"]
 myst_heading_anchors = 4
 html_theme = "furo"
 html_title = f"fem_flow {release}"
+html_static_path = ["tools/site.css"]
+html_css_files = ["site.css"]
 html_show_copyright = html_copy_source = html_use_index = False
 
 CONTENTS_ROW = re.compile(r"^\| ?(\w*) \| \[(.+?)\]\((\S+)\.md\) \|", re.MULTILINE)
