@@ -11,7 +11,9 @@ from fem_flow.core.progress import Listener, listening, report
 def showing_progress(quiet: bool, prints_results: bool = False) -> Iterator[None]:
     """`prints_results` says that standard output is written meanwhile, which would garble a live line."""
     with ExitStack() as stack:
-        if not (quiet or (prints_results and sys.stdout.isatty())):
+        if quiet or (prints_results and sys.stdout.isatty()):
+            stack.enter_context(listening(lambda *_: None))  # or the library would announce a long wait itself
+        else:
             stack.enter_context(listening(_live_line(stack) if sys.stderr.isatty() else _log()))
         report("Reading")
         yield

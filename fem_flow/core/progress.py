@@ -1,7 +1,8 @@
 """Progress messages, which go nowhere unless the caller listens."""
 
+import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from contextvars import ContextVar
 
 from fem_flow.core.errors import FemFlowError
@@ -9,12 +10,23 @@ from fem_flow.core.errors import FemFlowError
 Listener = Callable[[str, int, int | None], None]
 
 _listener: ContextVar[Listener | None] = ContextVar("listener", default=None)
+_blocks: list[Listener] = []  # of all threads, since a pool's threads do not inherit the listener
+_announced: set[str] = set()
 
 
 def report(stage: str, done: int = 0, total: int | None = None) -> None:
     """Say that `done` steps of a stage are finished, out of `total` if that is known."""
     if listener := _listener.get():
         listener(stage, done, total)
+
+
+def announce(stage: str) -> None:
+    """Report a long wait. If no one listens but a person is watching, in a terminal or a notebook, print it once."""
+    watched = "ipykernel" in sys.modules or bool(sys.stderr and sys.stderr.isatty())
+    if watched and not _blocks and stage not in _announced:
+        _announced.add(stage)
+        print(f"fem_flow: {stage}", file=sys.stderr)
+    report(stage)
 
 
 @contextmanager
@@ -25,9 +37,11 @@ def listening(listener: Listener) -> Iterator[None]:
         listener: A function that is called as `listener(stage, done, total)`, with the stage's name and its counts.
     """
     token = _listener.set(listener)
+    _blocks.append(listener)
     try:
         yield
     finally:
+        _blocks.remove(listener)
         _listener.reset(token)
 
 
@@ -40,7 +54,7 @@ def within(label: str) -> Iterator[None]:
         if outer:
             outer(f"{label}: {stage}" if label else stage, done, total)
 
-    with listening(labelled):
+    with listening(labelled) if outer else nullcontext():
         try:
             yield
         except FemFlowError as error:

@@ -12,6 +12,7 @@ from fem_flow.core.threads import in_chunks
 from fem_flow.io.view import View
 
 TILES = {2: 11, 3: 7}  # along the unit length; the whole domain has unit volume
+LEAST_PIXELS = 4  # across a part, below which its outline hides its tiles
 LEVELS = 48
 OVERSAMPLING = 1.4
 
@@ -31,6 +32,8 @@ def draw_checkerboard(axes: Axes, view: View, parts: Sequence[tuple[Floats, Orig
     pixel /= OVERSAMPLING
     for facets, origins in parts:
         lower, upper = facets.min(axis=(0, 1))[:2], facets.max(axis=(0, 1))[:2]
+        if (upper - lower).max() < LEAST_PIXELS * pixel:
+            continue
         counts = np.ceil((upper - lower) / pixel).astype(int)
         lines = [start + pixel * (np.arange(count) + 0.5) for start, count in zip(lower, counts, strict=True)]
         grid = np.stack(np.meshgrid(*lines, *level), axis=-1).reshape(-1, view.dim)

@@ -90,7 +90,9 @@ class ChainMap(Map):
         if isinstance(reference, Ball):
             rim, facets = np.unique(first.topology.boundary, return_inverse=True)
             cone = cone_onto(first.points[rim], facets, stretch)
-        return verified(cls(reference, domain, frame, tuple(legs), cone, route), cls.allowed_error)
+        return verified(
+            cls(reference, domain, frame, tuple(legs), cone, route), cls.allowed_error, len(legs[-1].target.cells)
+        )
 
     def __repr__(self) -> str:
         name, cells = type(self.reference).__name__, len(self.inner_mesh.cells)

@@ -9,16 +9,16 @@ from fem_flow.core.matrices import determinants
 from fem_flow.geometry.probes import probe_points
 from fem_flow.maps.base import Map
 
-PROBES = 2_000
+PROBES, PER_CELL = 2_000, 8  # a coarse mesh has fewer places where a map can go wrong
 SHARE = 0.999  # of the probes. The rest may graze a face, where the Jacobian is too large to keep its digits.
 ROUND_OFF = 1e-5  # what double precision leaves of det J under a stretch of some 100,000
 
 Built = TypeVar("Built", bound=Map)
 
 
-def verified(g: Built, allowed_error: float) -> Built:
+def verified(g: Built, allowed_error: float, cells: int = PROBES) -> Built:
     """`g`, if at uniform points det J is 1 and the inverse leads back, to this error and this share of its size."""
-    points = g._frames[0].to_inner(probe_points(g.reference, PROBES))
+    points = g._frames[0].to_inner(probe_points(g.reference, min(PROBES, PER_CELL * cells)))
     errors = abs(determinants(g._jacobian(points)) - 1), abs(g._inverse(g._forward(points)) - points).max(axis=1)
     volume, round_trip = (np.quantile(np.nan_to_num(each, nan=np.inf), SHARE, method="lower") for each in errors)
     if not max(volume, round_trip) <= allowed_error:

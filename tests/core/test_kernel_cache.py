@@ -1,3 +1,4 @@
+import os
 import shutil
 from pathlib import Path
 
@@ -33,3 +34,16 @@ def test_a_kernel_is_cached_until_any_source_that_it_reaches_changes(tmp_path, s
         (extra / "constant.py").write_text(f"VALUE = {value}")
         printed.append(python(SCRIPT, cwd=tmp_path).stdout)
     assert printed == ["1 0\n", "1 1\n", "22 0\n"]
+
+
+@pytest.mark.parametrize(("watched", "expected"), [(True, "fem_flow: Compiling, on first use only\n"), (False, "")])
+def test_compiling_is_announced_once_to_a_person_at_a_terminal(tmp_path, watched, expected):
+    script = f"""
+import sys, numpy, fem_flow as ff
+sys.stderr.isatty = lambda: {watched}
+from fem_flow.geometry.mesh.barycentric import interpolate
+for dim in 2, 3:
+    mesh = ff.Mesh.from_cells(numpy.eye(dim + 1, dim), [range(dim + 1)])
+    interpolate(mesh, numpy.zeros(1, int), numpy.ones((1, dim + 1)))
+"""
+    assert python(script, env=os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}).stderr == expected

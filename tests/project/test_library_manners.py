@@ -93,7 +93,9 @@ result
     with run_kernel() as kernel:
         reply = kernel.execute_interactive(cell, output_hook=messages.append, timeout=200)
     assert reply["content"]["status"] == "ok", reply["content"]
-    (shown,) = (message for message in messages if message["msg_type"] not in ("status", "execute_input"))
+    (shown,) = (message for message in messages if message["msg_type"] not in ("status", "execute_input", "stream"))
+    printed = "".join(message["content"]["text"] for message in messages if message["msg_type"] == "stream")
+    assert printed in ("", "fem_flow: Compiling, on first use only\n")
     assert "R-hat" in shown["content"]["data"]["text/plain"]
     assert (ff.read_points(tmp_path / "samples.csv", 2) == expected).all()
 

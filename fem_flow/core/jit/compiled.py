@@ -14,7 +14,7 @@ from numba.core import event
 from numba.extending import register_jitable
 
 from fem_flow.core.jit.fingerprint import fingerprint
-from fem_flow.core.progress import report
+from fem_flow.core.progress import announce
 
 Axes = tuple[int, ...]
 
@@ -53,7 +53,8 @@ def axes(dim: int) -> Axes:
 
 class _CompileNotice(event.Listener):
     def on_start(self, started: event.Event) -> None:
-        report(COMPILING)
+        if started.data["dispatcher"].py_func.__module__.startswith("fem_flow."):  # and not a function of the user's
+            announce(COMPILING)
 
     def on_end(self, ended: event.Event) -> None:
         pass
