@@ -26,6 +26,7 @@ from fem_flow.geometry.mesh.refine import without_boundary_chords
 
 os.environ |= {"FEM_FLOW_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "IGL_NUM_THREADS": "1"}
 SIZES = (2_000, 20_000, 200_000)
+QUICK_SIZES = (500, 2_000, 4_000)
 
 
 def slim(mesh: Mesh) -> np.ndarray:
@@ -57,7 +58,7 @@ if __name__ == "__main__":
     study = Study(__file__, __doc__, shape="horseshoe.geo")
     rows = []
     for kind in ("elastic_map", "potential_map"):
-        for cells in SIZES:
+        for cells in QUICK_SIZES if study.quick else SIZES:
             with ProcessPoolExecutor(1, get_context("spawn")) as fresh:
                 rows.append(fresh.submit(build, kind, study.shape, cells).result())
         counts, seconds, memory = ([row[name] for row in rows[-3:]] for name in ("cells", "seconds", "MB"))
@@ -67,7 +68,7 @@ if __name__ == "__main__":
 
     rows = []
     for file in dict.fromkeys([study.shape, MESHES / "star.geo", MESHES / "spiral.geo"]):
-        given = ff.Domain(ff.read_domain(file).parts[0].mesh(5_000))
+        given = ff.Domain(ff.read_domain(file).parts[0].mesh(500 if study.quick else 5_000))
         mesh, results = without_boundary_chords(slit_holes(given.inner_mesh())), []
         theirs = cpu_seconds(lambda mesh=mesh, kept=results: kept.append(slim(mesh)), 1, warm_up=False)
         state = Strain.of(mesh, results[0])

@@ -19,12 +19,13 @@ study = Study(__file__, __doc__, shape="horseshoe.geo")
 
 def sampled(g: ff.Map) -> tuple[np.ndarray, float]:
     """Stretches, and the 99th percentile of |det J − 1|."""
-    jacobians = g.jacobian(ff.sample(g.reference, 2**16, "sobol", rng=0))
+    jacobians = g.jacobian(ff.sample(g.reference, 2**12 if study.quick else 2**16, "sobol", rng=0))
     return np.linalg.norm(jacobians, 2, axis=(1, 2)), float(np.quantile(abs(np.linalg.det(jacobians) - 1), 0.99))
 
 
 rows = []
-for file in dict.fromkeys([study.shape, *sorted(MESHES.glob("*.geo"))]):
+others = [MESHES / "notched_block.geo"] if study.quick else sorted(MESHES.glob("*.geo"))
+for file in dict.fromkeys([study.shape, *others]):
     domain = ff.read_domain(file).parts[0]
     start = time.perf_counter()
     g = ff.elastic_map(domain)

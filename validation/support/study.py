@@ -81,6 +81,8 @@ class Study:
 
         figure = Figure(figsize=options.pop("figsize", (4.8 * columns, 4 * rows)), layout="constrained")
         yield figure.subplots(rows, columns, **options)
+        for axes in figure.axes:  # on a short logarithmic axis, these labels would run into each other
+            axes.tick_params("x", which="minor", labelsize="x-small", labelrotation=60)
         figure.savefig(self.file(f"{name}.png"), dpi=130)
         self.text(f"![{name.replace('_', ' ').capitalize()}]({name}.png)")
 
