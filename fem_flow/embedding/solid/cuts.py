@@ -83,7 +83,7 @@ def _cuts_along(wanted: Bools, held: Bools, topology: Topology, costs: Floats, r
     ways = csgraph.dijkstra(graph(pairs[~wanted], count, costs[~wanted]), directed=False, indices=root)
     # Ranks order the faces for the tree and for closing alike. Cells that the wanted faces shut off come last.
     ranks = np.argsort(np.lexsort([costs, ways[pairs].max(axis=1), wanted, held]))
-    in_tree = np.isin(ranks + 1, csgraph.minimum_spanning_tree(graph(pairs, count, ranks + 1.0)).data)
+    in_tree = np.isin(ranks + 1, csgraph.minimum_spanning_tree(graph(pairs, count, (ranks + 1).astype(float))).data)
     return _zipped(topology, ~in_tree, held, ranks)
 
 

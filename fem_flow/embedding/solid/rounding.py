@@ -10,6 +10,7 @@ a logarithm too: the same few strengths then suit every shape and stage, and a s
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import reduce
 from typing import NoReturn
 
 import numpy as np
@@ -93,7 +94,7 @@ class _Sum:
 
     def derivatives(self, points: Floats) -> tuple[Floats, Floats]:
         gradients, hessians = zip(*(term.derivatives(points) for term in self.terms), strict=True)
-        return sum(gradients), sum(hessians)
+        return reduce(np.add, gradients), reduce(np.add, hessians)
 
 
 class _Solid:
@@ -167,7 +168,9 @@ def _straightened(solid: _Solid, steps: int) -> Iterator[Floats]:
 
 def _opened(solid: _Solid) -> Iterator[Floats]:
     """Positions up to one that is star-shaped about the origin."""
-    boost, inward, excess = 1.0, [], []
+    boost = 1.0
+    inward: list[float] = []
+    excess: list[float] = []
     while (shape := solid.shape).cosines.min() < STAR_SHAPED:
         report("Opening the solid out", len(inward))
         inward.append(np.maximum(2 * STAR_SHAPED - shape.cosines, 0).sum())
@@ -182,7 +185,8 @@ def _opened(solid: _Solid) -> Iterator[Floats]:
 
 def _inflated(solid: _Solid) -> Iterator[Floats]:
     """Positions from a star-shaped one to one that is inscribed in a sphere."""
-    boost, spreads = 1.0, []
+    boost = 1.0
+    spreads: list[float] = []
     while True:
         report("Rounding the solid", len(spreads))
         offsets = np.linalg.norm(solid.shape.corners, axis=2) - RADIUS
