@@ -11,7 +11,7 @@ ROOT = Path(__file__).resolve().parents[2]
 PAGE = ROOT / "docs" / "api.md"
 INTRODUCTION = """# API reference
 
-Every name here is in `fem_flow`, which the manual imports as `ff`. Points are `(n, dim)` arrays, and points and meshes
+Every name here is in `fem_flow`, which the manual imports as `ff`. Points are `(n, dim)` arrays. Points and meshes
 are in your own coordinates. Arguments after `*` are given by keyword. Results are immutable and can be pickled. An arrow
 points to the class of a result. Members named `inner_…` are for the package itself.
 

@@ -1,4 +1,4 @@
-"""The stretch that a polygon's necks force on any map from the disk. docs/method.md has the argument."""
+"""The stretch that a polygon's necks force on any map from the disk. docs/theorem.md has the argument."""
 
 import numpy as np
 import shapely

@@ -1,4 +1,4 @@
-"""Bounds for the cone map of the ball. docs/method.md derives them.
+"""Bounds for the cone map of the ball. docs/theorem.md derives them.
 
 Within a triangle, the map is x ↦ |x| M w(x/|x|): the weights w on the sphere, then a linear piece M. Equal-area weights
 differ a little from one side of an edge to the other. Central projection gives weights that do not, and so a
