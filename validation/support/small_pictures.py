@@ -4,7 +4,7 @@ from pathlib import Path
 
 from PIL import Image
 
-LARGEST = (1100, 1100)  # pixels: a little more than the width of a page's text
+LARGEST = (1100, 720)  # pixels: a little wider than a page's text, and lower than a screen
 QUALITY = 72  # of WebP: lower, and the labels of a plot blur
 
 
