@@ -4,32 +4,18 @@ Problem: a user waits for the whole process, imports and files included, and a l
 Method: run each command as a process, small and large, in 2D and 3D, and take its elapsed time and its peak memory.
 """
 
-import os
-import subprocess
 import sys
 import tempfile
-import time
 from contextlib import chdir
 from pathlib import Path
 
 import numpy as np
+from support.processes import FEM_FLOW, measured
 from support.study import MESHES, Study, wall_seconds
 
 import fem_flow as ff
 
-FEM_FLOW = [sys.executable, "-m", "fem_flow"]
 SOLID = MESHES / "notched_block.geo"
-
-
-def measured(*command):
-    """Elapsed seconds, and the peak resident megabytes of the largest process."""
-    began = time.perf_counter()
-    process = subprocess.Popen(list(map(str, command)), stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    process.returncode = os.waitstatus_to_exitcode(status)
-    if process.returncode:
-        sys.exit(f"This failed: {command}")
-    return time.perf_counter() - began, usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)
 
 
 def start_up(study):
@@ -128,8 +114,9 @@ if __name__ == "__main__":
         for name, shape in zip(names, shapes, strict=True):
             Path(name).symlink_to(shape)
         start_up(study)
-        warm_up(names)
-        commands(study, *names)
-        streaming(study, names[0])
+        if not study.quick:
+            warm_up(names)
+            commands(study, *names)
+            streaming(study, names[0])
         csv_writing(study)
     study.finish()

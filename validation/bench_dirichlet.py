@@ -23,7 +23,7 @@ from fem_flow.fem.poisson import Poisson
 os.environ["FEM_FLOW_THREADS"] = "1"
 threadpool_limits(1)
 study = Study(__file__, __doc__, shape="horseshoe.geo")
-POINTS = 100_000
+POINTS, FINE = (1_024, 500) if study.quick else (100_000, 20_000)
 
 
 def c(p: np.ndarray) -> np.ndarray:
@@ -58,8 +58,8 @@ def compare(domain: ff.Domain, cells: int, order: int) -> dict:
 shape, cube = ff.read_domain(study.shape), ff.Domain(skfem.MeshTet())
 rows = [
     compare(shape, 2_000, 2),
-    compare(shape, 20_000, 1),
-    compare(shape, 20_000, min(3, 5 - shape.dim)),
+    compare(shape, FINE, 1),
+    compare(shape, FINE, min(3, 5 - shape.dim)),
     compare(cube, 4_000, 2),
 ]
 study.table(
@@ -90,7 +90,7 @@ def along(path: ff.DomainPath) -> None:
             poisson.solve(c(space.node_points(mesh)[space.boundary_dofs]))
 
 
-path, rows = ff.DomainPath.from_boundary(wound, steps=64), []
+path, rows = ff.DomainPath.from_boundary(wound, steps=8 if study.quick else 64, cells=200 if study.quick else None), []
 for order in (1, 2, 3):
     with (
         mock.patch.object(cholmod, "symbolic", wraps=cholmod.symbolic) as symbolic,

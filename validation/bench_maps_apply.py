@@ -20,7 +20,7 @@ from fem_flow.maps.flows.fields import ShownPotentialFlow
 
 os.environ["FEM_FLOW_THREADS"] = "1"
 study = Study(__file__, __doc__, shape="horseshoe.geo")
-MANY = 2**21
+MANY = 2**14 if study.quick else 2**21
 
 
 def peer(g: ff.Map):
@@ -68,7 +68,7 @@ for name, g in ((name, g) for name, g in maps.items() if g):
     row["Jacobian, M/s"] = len(y) / cpu_seconds(lambda g=g, x=some: g.jacobian(x), 1) / 1e6
     row |= {f"{n} in µs": 1e6 * cpu_seconds(lambda g=g, x=x[:n]: g(x), 50) for n in (1, 100)}
     times = []
-    for threads in "21" * 7:  # in turn, so that both meet the same spells of a busy host
+    for threads in "21" * (1 if study.quick else 7):  # in turn, so that both meet the same spells of a busy host
         os.environ["FEM_FLOW_THREADS"] = threads
         times.append(wall_seconds(lambda g=g, x=x: g(x), 1, warm_up=False))
     rows[name] = row | {"two threads": min(times[1::2]) / min(times[::2])}
@@ -79,7 +79,7 @@ study.table(
 )
 
 g = maps["potential"]
-x, figures = ff.sample(g.reference, 10**7, rng=0), {}
+x, figures = ff.sample(g.reference, 10**5 if study.quick else 10**7, rng=0), {}
 os.environ["FEM_FLOW_THREADS"] = "2"
 tracemalloc.start()
 size = g(x).nbytes
@@ -88,7 +88,7 @@ figures["MB beyond input and output, for ten million points"] = extra = (
 ) / 1e6
 tracemalloc.stop()
 if domain.dim == 2:
-    x, move = deep_points(g, 300), peer(g)
+    x, move = deep_points(g, 10 if study.quick else 300), peer(g)
     start = g.cone.forward(x / g.inner_frame.scale)
     theirs = len(x) / cpu_seconds(lambda: move(start), 1, warm_up=False)
     gap = np.median(np.linalg.norm(move(start) - g.inner_frame.to_inner(g(x)), axis=1))
