@@ -22,6 +22,7 @@ from fem_flow.geometry.mesh.mesh import Mesh
 from fem_flow.geometry.mesh.topology import FACE_CORNERS, Topology
 
 ANCHOR = 0.03  # ε. Without it, the fluid would end up stuck to a faceted boundary instead of sliding along it.
+MOST_CHANGE = 3.0  # cell volumes, for 99% of the changes. Among needles they come out as vortices, and none is made.
 STEPS = 20  # they remove about two thirds of the jumps, and later ones gain little
 
 
@@ -47,20 +48,23 @@ class Smoother:
         edges = np.square(spokes[:, :, None] - spokes[:, None]).sum(axis=3) * weights[:, None, None]
         diagonal = self._transposed.power(2) @ np.bincount(abs(self._places).ravel(), edges.ravel())[1:]
 
-        result, residual = fluxes.flatten(), -(self._transposed @ _jump_forces(*tables, 0.0, fluxes.ravel()))
-        direction, before = np.zeros_like(residual), np.inf
+        residual = -(self._transposed @ _jump_forces(*tables, 0.0, fluxes.ravel()))
+        amounts, direction, before = np.zeros_like(residual), np.zeros_like(residual), np.inf
         for _ in range(STEPS):
             scaled = residual / diagonal
             if not (size := scaled @ residual) > 0:
                 break
             direction, before = scaled + size / before * direction, size
-            change = self._changes @ direction
-            response = self._transposed @ _jump_forces(*tables, ANCHOR, change)
+            response = self._transposed @ _jump_forces(*tables, ANCHOR, self._changes @ direction)
             if not (curvature := direction @ response) > 0:
                 break
-            result += size / curvature * change
+            amounts += size / curvature * direction
             residual -= size / curvature * response
-        return result.reshape(fluxes.shape)
+        room = np.repeat(mesh.volumes[mesh.topology.inner_pairs].min(axis=1), mesh.dim)[self._transposed.indices]
+        sizes = abs(amounts) / np.minimum.reduceat(room, self._transposed.indptr[:-1])
+        if np.quantile(sizes, 0.99) > MOST_CHANGE:
+            return fluxes
+        return fluxes + (self._changes @ amounts).reshape(fluxes.shape)
 
 
 def _circulations(topology: Topology) -> sparse.csc_array:

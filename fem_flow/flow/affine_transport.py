@@ -36,11 +36,11 @@ Batch = Any
 _vectorised = partial(kernel, fastmath={"contract"})
 
 
-def longest_steps(matrices: Floats) -> Floats:
-    """The longest s for each matrix A, from the traces of its powers. Unlike a norm, they ignore a cell's shape."""
+def eigenvalue_sizes(matrices: Floats) -> Floats:
+    """For each matrix A, from the traces of its powers. Unlike a norm, they ignore a cell's shape."""
     squares = matrices @ matrices
     traces = np.einsum("...ii", matrices), np.einsum("...ii", squares), np.einsum("...ij,...ji", squares, matrices)
-    return LONGEST / (np.max([abs(traces[0]), np.sqrt(abs(traces[1])), np.cbrt(abs(traces[2]))], axis=0) + 1e-300)
+    return np.max([abs(traces[0]), np.sqrt(abs(traces[1])), np.cbrt(abs(traces[2]))], axis=0)
 
 
 @_vectorised

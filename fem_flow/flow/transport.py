@@ -6,10 +6,13 @@ import numpy as np
 
 from fem_flow.core.arrays import Floats, Ints
 from fem_flow.core.jit.compiled import axes
-from fem_flow.flow.affine_transport import carry_through_slab, longest_steps
+from fem_flow.flow.affine_transport import LONGEST, carry_through_slab, eigenvalue_sizes
 from fem_flow.flow.straight_transport import carry_through_slabs
 from fem_flow.geometry.mesh.mesh import Mesh
 from fem_flow.geometry.mesh.topology import FACE_CORNERS, Topology
+
+MOST_STRAIN = 2.0  # of a cell against its own motion, in one slab: ten times what a resolved flow has
+LIMITINGS = 8  # since a face's new tilt changes the cell on its other side too
 
 
 class Transport:
@@ -26,7 +29,7 @@ class Transport:
             self._outflows = np.array([topology.outflows(flux) for flux in self.fluxes])
         else:
             self._matrices = _rate_matrices(topology, self.fluxes)
-            self._longest = np.array([longest_steps(matrices) for matrices in self._matrices])
+            self._longest = np.array([LONGEST / (eigenvalue_sizes(matrices) + 1e-300) for matrices in self._matrices])
             growth = np.diff(self.masses, axis=0) / self.masses[:-1]
             self._spans = np.divide(np.log1p(growth), growth, np.ones_like(growth), where=growth != 0)
             self._spans /= topology.dim * self.masses[:-1]
@@ -61,6 +64,23 @@ class Transport:
         return (
             self._matrices[slab].swapaxes(1, 2) @ (corners - corners[:, :1]) / (mesh.dim * mesh.volumes[:, None, None])
         )
+
+
+def limited(mesh: Mesh, fluxes: Floats) -> Floats:
+    """A slab's order-2 fluxes, with less tilt on the faces of any cell that it would strain past MOST_STRAIN.
+
+    A needle among good cells takes on their errors, and its own flow would then stretch it exponentially. The mean
+    flux through each face is kept, and with it every cell's balance.
+    """
+    topology, means = mesh.topology, fluxes.mean(axis=1, keepdims=True)
+    tilts = fluxes - means
+    for _ in range(LIMITINGS):
+        strains = eigenvalue_sizes(_rate_matrices(topology, tilts[None])[0]) / (mesh.dim * mesh.volumes)
+        if not (strains > MOST_STRAIN).any():
+            break
+        kept = np.where(strains > MOST_STRAIN, MOST_STRAIN / 2 / np.maximum(strains, MOST_STRAIN), 1)
+        tilts *= kept[topology.inner_pairs].min(axis=1, keepdims=True)
+    return means + tilts
 
 
 def _rate_matrices(topology: Topology, fluxes: Floats) -> Floats:

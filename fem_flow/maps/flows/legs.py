@@ -12,7 +12,7 @@ import numpy as np
 from fem_flow.core.arrays import Arrays, Floats, Ints
 from fem_flow.core.progress import report
 from fem_flow.fem.flux import SlabFluxes
-from fem_flow.flow.transport import Transport
+from fem_flow.flow.transport import Transport, limited
 from fem_flow.geometry.mesh.mesh import Mesh
 from fem_flow.maps.chain import Leg
 from fem_flow.paths.segment import PathSegment
@@ -125,4 +125,6 @@ class _Slabs:
 def _fluxes(segment: PathSegment, solve: SlabFluxes) -> Iterator[Floats]:
     for slab in range(segment.steps):
         report("Solving for the potentials", slab, segment.steps)
-        yield solve(segment.mesh(slab), segment.mesh(slab + 1))
+        before, after = segment.mesh(slab), segment.mesh(slab + 1)
+        fluxes = solve(before, after)
+        yield fluxes if fluxes.ndim == 1 else limited(before.moved((before.points + after.points) / 2), fluxes)
