@@ -44,11 +44,10 @@ with study.figure("stretch") as ax:
         rows.append(
             measured | {"exp ∫ max ‖∇v‖": report.gronwall, "L": report.gradient_norm, "e^L": report.paper_bound}
         )
-        (line,) = ax.semilogy(
-            [0, *times], [1, *np.linalg.norm(jacobians, 2, axis=(2, 3)).max(axis=1)], "o-", label=name
-        )
+        inner = np.array([g.jacobian(0.8 * x, t) for t in times])  # clear of the rim, as the bound is
+        (line,) = ax.semilogy([0, *times], [1, *np.linalg.norm(inner, 2, axis=(2, 3)).max(axis=1)], "o-", label=name)
         ax.semilogy([0, 1], [1, report.paper_bound], ":", color=line.get_color())
-    ax.set(xlabel="t", ylabel="largest stretch; dotted, bound (3)")
+    ax.set(xlabel="t", ylabel="largest stretch clear of the rim; dotted, bound (3)")
     ax.legend()
 
 study.table(
