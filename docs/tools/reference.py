@@ -12,8 +12,8 @@ PAGE = ROOT / "docs" / "api.md"
 INTRODUCTION = """# API reference
 
 Every name here is in `fem_flow`, which the manual imports as `ff`. Points are `(n, dim)` arrays. Points and meshes are
-in your own coordinates. Arguments after `*` are given by keyword, and an arrow points to the class of a result. Results
-are immutable and can be pickled. Members named `inner_…` are for the package itself.
+in your own coordinates. Arguments after `*` are given by keyword, and an arrow points to the class of a result.
+Results are immutable and can be pickled. Members named `inner_…` are for the package itself.
 
 `make reference` writes this page from the docstrings.
 """

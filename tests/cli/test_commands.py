@@ -42,7 +42,7 @@ def test_run_reports_and_writes(tmp_path):
         assert word in result.stdout
     assert "Meshing" in result.stderr
     names = {"flow", "flow.pvd", "map.npz", "samples.csv", "samples.vtu", "report.json", "overview.png", "mixing.png"}
-    assert {file.name for file in tmp_path.glob("a/b/[!.]*")} == names | {"view.py"}
+    assert {file.name for file in tmp_path.glob("a/b/[!.]*")} == names | {"view.py", "tracers.pvd"}
     assert np.floor(read_csv("a/b/samples.csv")).tolist() == [[20, 0]] * 100
 
 

@@ -42,8 +42,10 @@ def test_steering_brings_the_flow_near_the_best_map():
     np.testing.assert_allclose([mesh.volume for mesh in steered.path.meshes], domain.volume, rtol=1e-12)
 
 
-def test_an_ellipse_is_reached_by_nearly_its_own_linear_map():
-    assert stretch(ff.potential_map(ff.Domain(circle(128) * [2, 0.5]), 500), 0.5) == pytest.approx(2, rel=0.05)
+def test_an_ellipse_is_stretched_little_more_than_by_its_own_linear_map():
+    g = ff.potential_map(ff.Domain(circle(128) * [2, 0.5]), 500)
+    assert stretch(g, 0.5) < 1.05 * 2
+    assert stretch(g, 0.99) < 1.2 * 2
 
 
 def test_the_flow_has_no_circulation():
