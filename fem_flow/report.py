@@ -7,13 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from fem_flow.core.matrices import determinants, spectral_norms
+from fem_flow.core.matrices import spectral_norms
 from fem_flow.core.random import Seed
 from fem_flow.geometry.bodies.convex import Ball, Box, log_unit_ball_volume
 from fem_flow.geometry.boundary.crossings import first_crossing
 from fem_flow.geometry.domain.domain import Domain
 from fem_flow.maps.chain import ChainMap
 from fem_flow.maps.flows.base import FlowMap
+from fem_flow.maps.verify import volume_errors
 from fem_flow.paths.path import DomainPath
 from fem_flow.points.sample import sample
 from fem_flow.theory.least_stretch import lipschitz_lower_bound
@@ -64,7 +65,7 @@ def map_facts(g: ChainMap, rng: Seed = 0, probes: int = PROBES) -> Facts:
         "cells": len(g.inner_mesh.cells),
         "one_to_one": g.one_to_one,
         "probes": probes,
-        "det_error": float(abs(determinants(jacobians) - 1).max()),
+        "det_error": float(volume_errors(jacobians).max()),
         "stretch_quantiles": dict(zip(QUANTILES, stretch.tolist(), strict=True)),
     }
 

@@ -4,8 +4,8 @@ from typing import TypeVar
 
 import numpy as np
 
+from fem_flow.core.arrays import Floats
 from fem_flow.core.errors import ConvergenceError
-from fem_flow.core.matrices import determinants
 from fem_flow.geometry.probes import probe_points
 from fem_flow.maps.base import Map
 
@@ -19,7 +19,7 @@ Built = TypeVar("Built", bound=Map)
 def verified(g: Built, allowed_error: float, cells: int = PROBES) -> Built:
     """`g`, if at uniform points det J is 1 and the inverse leads back, to this error and this share of its size."""
     points = g._frames[0].to_inner(probe_points(g.reference, min(PROBES, PER_CELL * cells)))
-    errors = abs(determinants(g._jacobian(points)) - 1), abs(g._inverse(g._forward(points)) - points).max(axis=1)
+    errors = volume_errors(g._jacobian(points)), abs(g._inverse(g._forward(points)) - points).max(axis=1)
     volume, round_trip = (np.quantile(np.nan_to_num(each, nan=np.inf), SHARE, method="lower") for each in errors)
     if not max(volume, round_trip) <= allowed_error:
         raise ConvergenceError(
@@ -27,3 +27,9 @@ def verified(g: Built, allowed_error: float, cells: int = PROBES) -> Built:
             f"by {round_trip:.1e} of the size. The shape stretches it too far: use source_map, or a lower order."
         )
     return g
+
+
+def volume_errors(jacobians: Floats) -> Floats:
+    """|det J − 1|, by elimination. Cofactors would lose digits as the cube of the stretch, and blame a sound map."""
+    with np.errstate(invalid="ignore"):
+        return abs(np.linalg.det(jacobians) - 1)
