@@ -127,4 +127,6 @@ def _fluxes(segment: PathSegment, solve: SlabFluxes) -> Iterator[Floats]:
         report("Solving for the potentials", slab, segment.steps)
         before, after = segment.mesh(slab), segment.mesh(slab + 1)
         fluxes = solve(before, after)
-        yield fluxes if fluxes.ndim == 1 else limited(before.moved((before.points + after.points) / 2), fluxes)
+        # In the plane, a smooth ψ keeps needles in step with their neighbours, and a limit would make them ragged.
+        is_tilted_solid = before.dim == 3 and fluxes.ndim == 2
+        yield limited(before.moved((before.points + after.points) / 2), fluxes) if is_tilted_solid else fluxes
