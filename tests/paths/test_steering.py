@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
 import shapely
@@ -46,6 +48,12 @@ def test_an_ellipse_is_stretched_little_more_than_by_its_own_linear_map():
     g = ff.potential_map(ff.Domain(circle(128) * [2, 0.5]), 500)
     assert stretch(g, 0.5) < 1.05 * 2
     assert stretch(g, 0.99) < 1.2 * 2
+
+
+def test_a_path_that_winds_gets_more_slabs_and_keeps_a_low_stretch():
+    g = ff.potential_map(ff.read_domain(Path(__file__).parents[2] / "meshes" / "spiral.geo"))
+    assert len(g.path.times) == 33
+    assert stretch(g) < 14
 
 
 def test_the_flow_has_no_circulation():

@@ -16,7 +16,8 @@ from fem_flow.paths.spline import halved
 from fem_flow.paths.steering.cost import Cost, Material
 from fem_flow.paths.steering.stiffness import Stiffness
 
-SLABS = 8  # while steering, and twice that afterwards: more do not lower the stretch
+SLABS = 8  # while steering, and twice that afterwards
+WINDING_SLABS = {2: 16, 3: SLABS}  # for a path that turns cells over within those. For a solid, more are too dear.
 # μ in each round, by dimension. A soft start lets the path change its course. Tetrahedra lock sooner than triangles.
 FIRMNESS = {2: (0.2, 0.5, 1.0, 2.0, 3.0), 3: (0.3, 1.0, 1.0)}
 STEPS = {2: 15, 3: 30}  # in a round. A solid's stiffness is dearer to update, and further from the Hessian.
@@ -34,10 +35,12 @@ def steered(segment: PathSegment) -> tuple[PathSegment, str]:
     material, given = Material(segment.mesh(-1)), segment
     stiffness, rounds = Stiffness(material), FIRMNESS[material.target.dim]
     try:
+        segment = _evenly_strained(given, SLABS)
+        slabs = SLABS if segment.steps == SLABS else WINDING_SLABS[material.target.dim]
         for done, firmness in enumerate([*rounds, *rounds[-1:] * MORE_ROUNDS]):
             report("Steering the path", done)
-            if not done or segment.steps != SLABS:
-                segment = _evenly_strained(segment)
+            if segment.steps != slabs:
+                segment = _evenly_strained(segment if done else given, slabs)
             if segment.steps * len(material.weights) > MOST_CELL_SLABS:
                 return given, "not steered, for its size"
             cost = Cost(material, segment.times, firmness)
@@ -46,10 +49,10 @@ def steered(segment: PathSegment) -> tuple[PathSegment, str]:
             if done + 1 >= len(rounds) and cost(before.positions)[0] - cost(segment.positions)[0] < WORTH_A_ROUND:
                 break
         if not all(_is_safe(segment, *segment.positions[slab : slab + 2]) for slab in range(segment.steps)):
-            segment = _evenly_strained(segment)
+            segment = _evenly_strained(segment, slabs)
     except ConvergenceError:
         return given, "not steered, since some cells are flat to round-off"
-    is_cheap = segment.steps < 2 * SLABS and len(material.weights) <= MOST_HALVED_CELLS
+    is_cheap = segment.steps < 2 * slabs and len(material.weights) <= MOST_HALVED_CELLS
     return halved(segment) if is_cheap else segment, "steered"
 
 
@@ -88,11 +91,11 @@ def _rescaled(segment: PathSegment, positions: Floats) -> PathSegment:
     return PathSegment(segment.topology, segment.times, np.array([*centred, target.points]))
 
 
-def _evenly_strained(segment: PathSegment) -> PathSegment:
-    """The same way in SLABS slabs of equal strain, and in more wherever a cell would turn over within one."""
+def _evenly_strained(segment: PathSegment, slabs: int) -> PathSegment:
+    """The same way in this many slabs of equal strain, and in more wherever a cell would turn over within one."""
     travelled = np.append(0, (segment.strains + 1e-9).cumsum())
     given = PathSegment(segment.topology, travelled / travelled[-1], segment.positions)
-    times, positions, pending = [0.0], [given.positions[0]], np.linspace(1, 0, SLABS + 1)[:-1].tolist()
+    times, positions, pending = [0.0], [given.positions[0]], np.linspace(1, 0, slabs + 1)[:-1].tolist()
     while pending:
         points = given.mesh_at(pending[-1]).points if pending[-1] < 1 else given.positions[-1]
         if _is_safe(given, positions[-1], points):
