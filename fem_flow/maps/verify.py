@@ -12,6 +12,9 @@ from fem_flow.maps.base import Map
 PROBES, PER_CELL = 2_000, 8  # a coarse mesh has fewer places where a map can go wrong
 SHARE = 0.999  # of the probes. The rest may graze a face, where the Jacobian is too large to keep its digits.
 ROUND_OFF = 1e-5  # what double precision leaves of det J under a stretch of some 100,000
+# A difference takes a step of this share of the size. At this share of its probes, det J must be 1 to this error.
+STEP, SMOOTH_SHARE, DIFFERENCE_ERROR = 1e-7, 0.9, 1e-4
+DIFFERENCE_PROBES = 256
 
 Built = TypeVar("Built", bound=Map)
 
@@ -25,6 +28,19 @@ def verified(g: Built, allowed_error: float, cells: int = PROBES) -> Built:
         raise ConvergenceError(
             f"The map that was found ({g.route}) fails its own test: det J is off by {volume:.1e}, and the round trip "
             f"by {round_trip:.1e} of the size. The shape stretches it too far: use source_map, or a lower order."
+        )
+    return g
+
+
+def without_pleats(g: Built) -> Built:
+    """`g`, if differences of its points find det J = 1 too. In pleats finer than their step, it is of no use."""
+    points = 0.999 * g._frames[0].to_inner(probe_points(g.reference, DIFFERENCE_PROBES))  # clear of the ball's rim
+    columns = [g._forward(points + step) - g._forward(points - step) for step in STEP * np.eye(g.dim)]
+    error = np.quantile(volume_errors(np.stack(columns, axis=2) / (2 * STEP)), SMOOTH_SHARE)
+    if not error <= DIFFERENCE_ERROR:
+        raise ConvergenceError(
+            f"The map that was found ({g.route}) fails its own test: by differences, det J is off by {error:.1e}. "
+            "The shape folds it into pleats: use source_map."
         )
     return g
 

@@ -27,6 +27,7 @@ from fem_flow.maps.flows.base import FlowMap
 from fem_flow.maps.flows.higher_order import RungeKuttaLeg
 from fem_flow.maps.flows.legs import FlowLeg
 from fem_flow.maps.flows.regularity import PROBES, Regularity, clear_of_rim
+from fem_flow.maps.verify import without_pleats
 from fem_flow.paths.path import DomainPath, as_path
 from fem_flow.paths.spline import finely_divided
 
@@ -61,7 +62,8 @@ def potential_map(domain_or_path: Domain | DomainPath, cells: int | None = None,
     legs = [
         FlowLeg.solved(each, finely_divided(each) if sampled else each, order, smoothed) for each in path.inner_segments
     ]
-    return PotentialMap.of(*ends, legs, route)
+    g = PotentialMap.of(*ends, legs, route)
+    return without_pleats(g) if g.dim == 3 and isinstance(g.reference, Ball) else g
 
 
 class PotentialMap(FlowMap, ChainMap):
