@@ -12,6 +12,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
+from support import old_peers
 from support.study import Study, rate
 
 import fem_flow as ff
@@ -24,11 +25,15 @@ def judged(make: Callable[[], np.ndarray], body: ff.Box | ff.Torus, repeats: int
     times = []
     for _ in range(repeats):
         start = time.process_time()
-        points = np.ascontiguousarray(make(), float)
+        points = make()
         times.append(time.process_time() - start)
+    return quality(points, min(times), body)
+
+
+def quality(points: np.ndarray, seconds: float, body: ff.Box | ff.Torus) -> dict[str, float]:
     measured = ff.spectrum(points, body)
     return {
-        "µs a point": 1e6 * min(times) / len(points),
+        "µs a point": 1e6 * seconds / len(points),
         "δ": ff.least_spacing(points, body),
         "P_low": measured.low_power,
         "ν_eff": measured.effective_nyquist,
@@ -47,7 +52,6 @@ def timed(shape: Path | None, n: int, threads: int) -> tuple[float, float]:
 
 
 def compare(study: Study) -> None:
-    import point_cloud_utils
     from scipy.stats import qmc
 
     os.environ["FEM_FLOW_THREADS"] = "1"
@@ -55,14 +59,17 @@ def compare(study: Study) -> None:
         "ours, torus": judged(lambda: ff.sample(TORUS, N, "blue-noise", rng=0), TORUS, 4),
         "ours, square": judged(lambda: ff.sample(SQUARE, N, "blue-noise", rng=0), SQUARE, 4),
         "SciPy PoissonDisk": judged(lambda: qmc.PoissonDisk(2, radius=0.8 / N**0.5, rng=0).fill_space(), SQUARE, 1),
-        "point-cloud-utils Lloyd": judged(lambda: point_cloud_utils.lloyd_2d(N), SQUARE, 3),
     }
+    goals = [("ours, torus", "SciPy PoissonDisk", 40)]
+    if not study.quick:
+        found["point-cloud-utils Lloyd"] = quality(*old_peers.timed(old_peers.lloyd, N, repeats=3), SQUARE)
+        goals.append(("ours, square", "point-cloud-utils Lloyd", 4))
     study.table(
         f"About {N:,} points, by processor time. Larger δ and ν_eff and smaller P_low are better; Q6 above 0.6 looks "
         "regular.",
         [{"sampler": name} | row for name, row in found.items()],
     )
-    for ours, peer, goal in (("ours, torus", "SciPy PoissonDisk", 40), ("ours, square", "point-cloud-utils Lloyd", 4)):
+    for ours, peer, goal in goals:
         ratio = found[peer]["µs a point"] / found[ours]["µs a point"]
         study.claim(ratio >= goal, f"At least {goal} times as fast as {peer} (measured: {ratio:.1f})")
     ff.write_spectrum_picture(study.file("spectrum.png"), ff.sample(TORUS, N, "blue-noise", rng=0))

@@ -8,9 +8,9 @@ import os
 from functools import partial
 
 import numpy as np
-import point_cloud_utils
 import trimesh
 from scipy.spatial import cKDTree
+from support import old_peers
 from support.study import MESHES, Study, cpu_seconds
 
 import fem_flow as ff
@@ -20,15 +20,9 @@ def least_spacing(points: np.ndarray, area: float) -> float:
     return cKDTree(points).query(points, 2)[0][:, 1].min() / np.sqrt(2 * area / (np.sqrt(3) * len(points)))
 
 
-def poisson_disk(surface: trimesh.Trimesh, n: int) -> np.ndarray:
-    vertices, faces = np.array(surface.vertices), np.array(surface.faces)
-    found = point_cloud_utils.sample_mesh_poisson_disk(vertices, faces, n, random_seed=1)
-    return point_cloud_utils.interpolate_barycentric_coords(faces, *found, vertices)
-
-
 os.environ["FEM_FLOW_THREADS"] = "1"
 study = Study(__file__, __doc__, shape="bent_tube.geo")
-UNIFORM_SIZES, BLUE_SIZES = ([10_000], [500]) if study.quick else ([10_000, 1_000_000], [2_000, 20_000])
+UNIFORM_SIZES, BLUE_SIZES = ([10_000], []) if study.quick else ([10_000, 1_000_000], [2_000, 20_000])
 solids = {file.name: ff.read_domain(file) for file in (study.shape, MESHES / "notched_block.geo")}
 solids["torus"] = ff.Domain(trimesh.creation.torus(1, 0.35, major_sections=400, minor_sections=125))
 uniform, blue = [], []
@@ -40,16 +34,17 @@ for name, solid in solids.items():
         theirs, ours = (1e9 * cpu_seconds(call) / n for call in calls)
         uniform.append(about | {"points": n, "trimesh (ns)": theirs, "ours (ns)": ours, "ratio": theirs / ours})
     for n in BLUE_SIZES:
-        calls = partial(poisson_disk, surface, n), lambda s=solid, n=n: ff.sample_boundary(s, n, "blue-noise", 0)[0]
-        sets = [call() for call in calls]
-        theirs, ours = (1e6 * cpu_seconds(c, 2, warm_up=False) / len(p) for c, p in zip(calls, sets, strict=True))
+        peer, seconds = old_peers.timed(old_peers.poisson_disk, np.array(surface.vertices), np.array(surface.faces), n)
+        call = partial(ff.sample_boundary, solid, n, "blue-noise", 0)
+        sets, theirs = (peer, call()[0]), 1e6 * seconds / len(peer)
+        ours = 1e6 * cpu_seconds(call, 2, warm_up=False) / n
         spacings = dict(zip(("peer's δ", "our δ"), (least_spacing(p, surface.area) for p in sets), strict=True))
         blue.append(about | {"points": n, "peer (µs)": theirs, "ours (µs)": ours, "ratio": theirs / ours} | spacings)
 
 study.table("Uniform points: processor time for each point, the least of three runs.", uniform)
 study.table("Blue noise, likewise of two runs. δ is the least distance over that of a hexagonal packing.", blue)
 for work, rows in (("Uniform points are", uniform), ("Blue noise is", blue)):
-    least = min(row["ratio"] for row in rows)
+    least = min((row["ratio"] for row in rows), default=np.nan)
     study.claim(least >= 2, f"{work} at least twice as fast as the peer's in every case (least: {least:.1f})")
 study.claim(
     all(row["our δ"] >= max(row["peer's δ"], 0.7) for row in blue), "Our δ is at least 0.7, and at least theirs"

@@ -14,8 +14,8 @@ import time
 import warnings
 
 import numpy as np
-import polytopewalk
 from arviz_stats.base import array_stats
+from support import old_peers
 from support.study import Study
 
 import fem_flow as ff
@@ -31,7 +31,7 @@ SIZES = {2: (40_000, 2), 3: (30_000, 3), 10: (4000, 20), 50: (400, 150)}  # draw
 def run_fem_flow(walk, A, b, starts, draws, thin, radius):
     function = ff.ball_walk if walk == "ball walk" else ff.hit_and_run
     body = ff.Polytope(A, b)
-    return lambda: function(body, draws, CHAINS, thin=thin, rng=0).draws
+    return timed(lambda: function(body, draws, CHAINS, thin=thin, rng=0).draws)
 
 
 def run_hopsy(walk, A, b, starts, draws, thin, radius):
@@ -40,28 +40,27 @@ def run_hopsy(walk, A, b, starts, draws, thin, radius):
     for chain in chains if walk == "ball walk" else []:
         chain.proposal.stepsize = radius
     generators = [hopsy.RandomNumberGenerator(0, stream) for stream in range(CHAINS)]
-    return lambda: hopsy.sample(chains, generators, draws, thinning=thin)[1]
+    return timed(lambda: hopsy.sample(chains, generators, draws, thinning=thin)[1])
 
 
 def run_polytopewalk(walk, A, b, starts, draws, thin, radius):
-    dim = A.shape[1]
-    # Its ball walk steps to a sphere of radius r/√n, which is here given the ball's mean squared step.
-    ball = polytopewalk.dense.BallWalk(r=radius * dim / np.sqrt(dim + 2))
-    sampler = ball if walk == "ball walk" else polytopewalk.dense.HitAndRun()
-    draws = draws if walk == "ball walk" else draws // 3  # it searches for each chord's ends, and is slow
-    return lambda: np.array(
-        [sampler.generateCompleteWalk(draws * thin, start, A, b, 0, thin, seed) for seed, start in enumerate(starts, 1)]
-    )
+    if walk == "hit-and-run":
+        draws, radius = draws // 3, None  # it searches for each chord's ends, and is slow
+    return old_peers.timed(old_peers.polytope_walk, A, b, starts, draws, thin, radius)
 
 
-def score(run):
-    """Effective samples per second, the faster of two calls timing it."""
+def timed(run):
+    """The draws, and the time of the faster of two calls."""
     seconds = []
     while len(seconds) < 2 and sum(seconds) < 0.5:
         began = time.process_time()
         draws = run()
         seconds.append(time.process_time() - began)
-    return float(array_stats.ess(np.moveaxis(draws, 2, 0), method="mean").mean()) / min(seconds)
+    return draws, min(seconds)
+
+
+def score(draws, seconds):
+    return float(array_stats.ess(np.moveaxis(draws, 2, 0), method="mean").mean()) / seconds
 
 
 os.environ["FEM_FLOW_THREADS"] = "1"
@@ -79,9 +78,9 @@ for body, dim in ((body, dim) for body, dims in BODIES.items() for dim in dims):
     radius = ff.ball_walk(ff.Polytope(A, b), 1, warmup=100_000, rng=0).radius
     ff.hit_and_run(ff.Polytope(A, b), 1)  # compiles
     for walk in ("ball walk", "hit-and-run"):
-        runs = {"fem_flow": run_fem_flow, "hopsy": run_hopsy, "polytopewalk": run_polytopewalk}
-        scores = {name: score(run(walk, A, b, starts, *SIZES[dim], radius)) for name, run in runs.items()}
-        ratio = scores["fem_flow"] / max(scores["hopsy"], scores["polytopewalk"])
+        runs = {"fem_flow": run_fem_flow, "hopsy": run_hopsy} | ({} if study.quick else {"polytopewalk": run_polytopewalk})
+        scores = {name: score(*run(walk, A, b, starts, *SIZES[dim], radius)) for name, run in runs.items()}
+        ratio = scores["fem_flow"] / max(value for name, value in scores.items() if name != "fem_flow")
         rows.append({"body": body, "n": dim, "walk": walk, **scores, "ratio": ratio})
 
 study.table(

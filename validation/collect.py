@@ -23,7 +23,8 @@ same claims at smaller sizes.
 
 `make bench` runs every script `validation/bench_*.py`. Each times its peers side by side in one run, and exits
 non-zero when one of its claims fails. `python validation/collect.py` rebuilds this page from the results.
-CI runs `make bench-quick`, which shows only that the scripts still work.
+Two peers, point-cloud-utils and polytopewalk, have no build for Python 3.14, so `make bench` also needs Python 3.12:
+`PEER_PYTHON` names it. CI runs `make bench-quick`, which leaves those two out and shows only that the scripts work.
 """,
 }
 
