@@ -1,6 +1,7 @@
 # Each target sets up what it needs: a virtual environment, the package, and gmsh's system libraries.
 
-PYTHON ?= python3
+PYTHON ?= python$(shell cat .python-version)
+PEER_PYTHON ?= python3.12
 VENV ?= .venv
 BIN := $(VENV)/bin
 SHAPE ?= meshes/horseshoe.geo
@@ -36,7 +37,7 @@ validate: $(VENV)/.extra-validate
 validate-quick: $(VENV)/.extra-validate
 	$(BIN)/python validation/run_all.py --quick
 
-bench: $(VENV)/.extra-bench
+bench: $(VENV)/.extra-bench $(VENV)/.peers
 	$(BIN)/python validation/run_all.py --benchmarks
 
 bench-quick: $(VENV)/.extra-bench
@@ -51,6 +52,12 @@ $(BIN)/python:
 $(VENV)/.package: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable .
 	bash .ci/gmsh-libraries $(BIN)/python
+	touch $@
+
+# Two peers of the benchmarks have no build for a later Python.
+$(VENV)/.peers: | $(BIN)/python
+	$(PEER_PYTHON) -m venv $(VENV)/peers
+	$(VENV)/peers/bin/python -m pip install --quiet --disable-pip-version-check point-cloud-utils polytopewalk
 	touch $@
 
 $(VENV)/.extra-%: $(VENV)/.package

@@ -61,7 +61,7 @@ def run(
     cells: int | None = None,
     radius: float | None = None,
     rng: Seed = None,
-) -> "Result":
+) -> Result:
     """The main job: map and sample each part of a domain, and certify the walk.
 
     Args:
@@ -106,7 +106,7 @@ class Job(NamedTuple):
     path: DomainPath | None
 
 
-def run_part(job: Job) -> "Part":
+def run_part(job: Job) -> Part:
     domain, radius, random = job.domain, job.radius, generator(job.seed)
     if job.is_small:  # a step that spans the part has a gap in closed form
         radius = radius or span(domain)
@@ -183,7 +183,7 @@ def _with_lipschitz_bound(domain: Domain, build: Callable[[], ElasticMap]) -> tu
         return domain, {"lipschitz_error": str(error)}
 
 
-def _in_processes(jobs: list[Job]) -> Iterator["Part"]:
+def _in_processes(jobs: list[Job]) -> Iterator[Part]:
     """Threads would gain nothing, as the work on a small part is nearly all in Python."""
     threads = ThreadPoolExecutor(thread_count())
     try:

@@ -169,7 +169,7 @@ def summary(domain: Facts, parts: Sequence[Facts], notes: Sequence[str] = ()) ->
         shares = [f"{100 * facts['volume'] / domain['volume']:.3g}%" for facts in shown]
         table[:0] = [["part", *map(str, range(len(shown)))], [f"share of the {measure}", *shares]]
     widths = [max(map(len, column)) for column in zip(*table, strict=True)]
-    lines = ["  " + "   ".join(map(str.ljust, row, widths)).rstrip() for row in table]
+    lines = ["  " + "   ".join(map(str.ljust, row, widths, strict=True)).rstrip() for row in table]
     heading = f"{measure.capitalize()} {domain['volume']:.6g}{f' {unit}{power}' if unit else ''}"
     if len(parts) > 1:
         heading += f" in {len(parts):,} parts" + (f", the largest {len(shown)} shown" if parts[len(shown) :] else "")
@@ -185,5 +185,5 @@ def summary(domain: Facts, parts: Sequence[Facts], notes: Sequence[str] = ()) ->
 def _cell(row: Callable[[Facts], str], facts: Facts) -> str:
     try:
         return row(facts)
-    except (KeyError, TypeError):  # the figure is absent, or None
+    except KeyError, TypeError:  # the figure is absent, or None
         return "-"

@@ -78,7 +78,9 @@ for body, dim in ((body, dim) for body, dims in BODIES.items() for dim in dims):
     radius = ff.ball_walk(ff.Polytope(A, b), 1, warmup=100_000, rng=0).radius
     ff.hit_and_run(ff.Polytope(A, b), 1)  # compiles
     for walk in ("ball walk", "hit-and-run"):
-        runs = {"fem_flow": run_fem_flow, "hopsy": run_hopsy} | ({} if study.quick else {"polytopewalk": run_polytopewalk})
+        runs = {"fem_flow": run_fem_flow, "hopsy": run_hopsy} | (
+            {} if study.quick else {"polytopewalk": run_polytopewalk}
+        )
         scores = {name: score(*run(walk, A, b, starts, *SIZES[dim], radius)) for name, run in runs.items()}
         ratio = scores["fem_flow"] / max(value for name, value in scores.items() if name != "fem_flow")
         rows.append({"body": body, "n": dim, "walk": walk, **scores, "ratio": ratio})

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import click
 
@@ -21,8 +21,7 @@ from fem_flow.io.read.shapes import read_features
 from fem_flow.io.write.blocks import Axes
 from fem_flow.io.write.points import axis_names
 
-Result = TypeVar("Result")
-Job = Callable[[int, Domain], Result]
+type Job[Result] = Callable[[int, Domain], Result]
 
 SOME_FAILED = 3  # the exit status
 
@@ -39,7 +38,7 @@ class Batch:
     """Why the workers were lost, if they were."""
 
     @classmethod
-    def of(cls, shape: Path, choices: dict[str, Any]) -> "Batch":
+    def of(cls, shape: Path, choices: dict[str, Any]) -> Batch:
         if choices["workers"] and choices["scheduler"]:
             raise click.UsageError("--workers counts local processes, and does not go with --scheduler.")
         features = read_features(shape, **{name: choices[name] for name in SHAPE_CHOICES[1:] if name in choices})
@@ -52,7 +51,7 @@ class Batch:
         first = next(iter(self.features.values()))
         return Axes(axis_names(dim, first.geographic), first.crs)
 
-    def run(self, job: Job[Result], ahead: int = 16) -> Iterator[tuple[int, str, Result | str]]:
+    def run[Result](self, job: Job[Result], ahead: int = 16) -> Iterator[tuple[int, str, Result | str]]:
         """Each feature's index, name and result, in the file's order. The result of one that failed is the reason.
 
         Results wait in memory for their turn, so each worker gets only so many jobs `ahead`.
@@ -97,7 +96,9 @@ class Batch:
             click.get_current_context().exit(SOME_FAILED)
 
 
-def _attempt(job: Job[Result], number: int, feature: Feature) -> tuple[Result | str, tuple[str, ...], list[str]]:
+def _attempt[Result](
+    job: Job[Result], number: int, feature: Feature
+) -> tuple[Result | str, tuple[str, ...], list[str]]:
     try:
         domain = feature.domain()
         return job(number, domain), domain.repairs, how_measured(domain)

@@ -1,7 +1,5 @@
 """The options and the messages that commands share."""
 
-from __future__ import annotations
-
 import secrets
 import sys
 from collections.abc import Callable, Sequence

@@ -1,7 +1,5 @@
 """Where jobs run: on local processes, or on a Dask cluster. Each gives a `submit` and its number of workers."""
 
-from __future__ import annotations
-
 import logging
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor

@@ -1,7 +1,5 @@
 """Graphs as sparse matrices, and their components."""
 
-from __future__ import annotations
-
 import numpy as np
 from scipy import sparse
 from scipy.sparse import csgraph

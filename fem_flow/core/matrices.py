@@ -1,7 +1,5 @@
 """Closed forms for stacks of small matrices."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from fem_flow.core.arrays import Floats

@@ -2,13 +2,11 @@
 
 from collections.abc import Callable
 from functools import wraps
-from typing import Any, TypeVar
+from typing import Any
 from weakref import WeakKeyDictionary
 
-Result = TypeVar("Result")
 
-
-def once_per_body(build: Callable[[Any], Result]) -> Callable[[Any], Result]:
+def once_per_body[Result](build: Callable[[Any], Result]) -> Callable[[Any], Result]:
     """Keep `build(body)`. The result must not refer to the body, or neither is ever freed."""
     results: WeakKeyDictionary[Any, Result] = WeakKeyDictionary()
 

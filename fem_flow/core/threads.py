@@ -3,12 +3,8 @@
 import os
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
 
 from fem_flow.core.errors import InputError
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 
 def thread_count() -> int:
@@ -17,10 +13,10 @@ def thread_count() -> int:
         if not setting.isdecimal() or int(setting) < 1:
             raise InputError(f"FEM_FLOW_THREADS must be a whole number of at least 1, not {setting!r}.")
         return int(setting)
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return os.process_cpu_count() or 1
 
 
-def in_parallel(work: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
+def in_parallel[Item, Result](work: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
     """`work` on each item, with results in order. Keep items short: Ctrl-C waits for those that have begun."""
     items = list(items)
     workers = min(len(items), thread_count())
@@ -33,6 +29,6 @@ def in_parallel(work: Callable[[Item], Result], items: Iterable[Item]) -> list[R
         pool.shutdown(cancel_futures=True)
 
 
-def in_chunks(work: Callable[[slice], Result], count: int, size: int = 16_384) -> list[Result]:
+def in_chunks[Result](work: Callable[[slice], Result], count: int, size: int = 16_384) -> list[Result]:
     """`work` on consecutive slices of range(count). The slices do not depend on the number of threads."""
     return in_parallel(work, (slice(start, min(start + size, count)) for start in range(0, count, size)))

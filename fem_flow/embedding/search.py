@@ -4,7 +4,6 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from math import log
-from typing import TypeVar
 
 from fem_flow.core.arguments import MAX_CELLS, checked_count
 from fem_flow.core.arrays import Floats
@@ -21,8 +20,6 @@ from fem_flow.geometry.mesh.mesh import Mesh
 
 COARSE_CELLS = 6_000  # enough to find the embedding of any shape whose outline does not ask for more
 MOST_EXCESS = 1.4  # of the cells that quartering gives, over those asked for
-
-Built = TypeVar("Built")
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,7 +41,7 @@ class Start:
         return self.embedding.mesh
 
 
-def from_best_start(domain: Domain, cells: int | None, build: Callable[[Start], Built]) -> tuple[Built, str]:
+def from_best_start[Built](domain: Domain, cells: int | None, build: Callable[[Start], Built]) -> tuple[Built, str]:
     """What `build` makes of the best start on which it raises no ConvergenceError, and the route to that start.
 
     In the plane, what Newton's method cannot reach in double precision is reached by a closed form.

@@ -1,7 +1,5 @@
 """scikit-fem's Lagrange elements on a topology, with all that stays the same while the vertices move."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import cached_property
 

@@ -1,7 +1,5 @@
 """A finite element function, to be evaluated at any points."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING

@@ -1,7 +1,5 @@
 """A finite element velocity on a moving mesh, as a field for the Runge–Kutta integrator."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

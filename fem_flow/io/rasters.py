@@ -1,7 +1,5 @@
 """GeoTIFF rasters, whose values are weights at the places that their georeference gives."""
 
-from __future__ import annotations
-
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress

@@ -1,7 +1,5 @@
 """The usual plot of a point set's quality: points, periodogram, radial power and anisotropy."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING
 
 import numpy as np

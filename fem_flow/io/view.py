@@ -19,7 +19,7 @@ class View:
     directions: Floats
 
     @classmethod
-    def of(cls, frame: Frame, facets: Floats) -> "View":
+    def of(cls, frame: Frame, facets: Floats) -> View:
         """For a boundary whose facets (n, dim, dim) are in the inner coordinates of `frame`."""
         if facets.shape[1] == 2:
             return cls(frame, np.eye(2))

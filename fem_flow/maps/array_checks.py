@@ -34,7 +34,7 @@ class _Group:
     def __contains__(self, name: str) -> bool:
         return name in self.arrays
 
-    def __truediv__(self, name: str) -> "_Group":
+    def __truediv__(self, name: str) -> _Group:
         require(isinstance(self.arrays.get(name), dict), f"it lacks {self.path}{name}/")
         return _Group(self.arrays[name], f"{self.path}{name}/")
 

@@ -1,7 +1,5 @@
 """What every map offers, in the user's coordinates. A construction supplies only the inner mathematics."""
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, ClassVar, Self

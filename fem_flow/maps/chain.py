@@ -1,7 +1,5 @@
 """Maps that take points from mesh to mesh, in barycentric coordinates."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property

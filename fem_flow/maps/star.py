@@ -4,8 +4,6 @@ They stretch each radius onto a ray and then correct the Jacobian by a Dacorogna
 so the correction only has to move directions, until every cone from the centre has the right volume. That is a `Cone`.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self

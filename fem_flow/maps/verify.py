@@ -1,7 +1,5 @@
 """The test that every new map on a mesh must pass. One that fails it is an error, not a result."""
 
-from typing import TypeVar
-
 import numpy as np
 
 from fem_flow.core.arrays import Floats
@@ -16,10 +14,8 @@ ROUND_OFF = 1e-5  # what double precision leaves of det J under a stretch of som
 STEP, SMOOTH_SHARE, DIFFERENCE_ERROR = 1e-7, 0.9, 1e-4
 DIFFERENCE_PROBES = 256
 
-Built = TypeVar("Built", bound=Map)
 
-
-def verified(g: Built, allowed_error: float, cells: int = PROBES) -> Built:
+def verified[Built: Map](g: Built, allowed_error: float, cells: int = PROBES) -> Built:
     """`g`, if at uniform points det J is 1 and the inverse leads back, to this error and this share of its size."""
     points = g._frames[0].to_inner(probe_points(g.reference, min(PROBES, PER_CELL * cells)))
     errors = volume_errors(g._jacobian(points)), abs(g._inverse(g._forward(points)) - points).max(axis=1)
@@ -32,7 +28,7 @@ def verified(g: Built, allowed_error: float, cells: int = PROBES) -> Built:
     return g
 
 
-def without_pleats(g: Built) -> Built:
+def without_pleats[Built: Map](g: Built) -> Built:
     """`g`, if differences of its points find det J = 1 too. In pleats finer than their step, it is of no use."""
     points = 0.999 * g._frames[0].to_inner(probe_points(g.reference, DIFFERENCE_PROBES))  # clear of the ball's rim
     columns = [g._forward(points + step) - g._forward(points - step) for step in STEP * np.eye(g.dim)]

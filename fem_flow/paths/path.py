@@ -1,7 +1,5 @@
 """The family of domains Ω_t through which a flow passes."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property

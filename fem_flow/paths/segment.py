@@ -1,7 +1,5 @@
 """A stretch of a path over which the mesh keeps its cells, and only its vertices move."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from itertools import pairwise
 

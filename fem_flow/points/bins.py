@@ -4,8 +4,6 @@ The first coordinate picks a slab of the grid by its mass, the second a row of t
 each coordinate places the point within its bin. Every bin gets exactly its share, however small or lonely it is.
 """
 
-from __future__ import annotations
-
 import numpy as np
 from numpy.typing import NDArray
 

@@ -21,8 +21,8 @@ class Halton:
         self._axes = []
         for base in islice(primes, dim):
             digits, low = int(np.ceil(BITS / np.log2(base))), max(int(TABLE_BITS / np.log2(base)), 1)
-            terms = rng.permuted(np.tile(np.arange(base), (digits, 1)), axis=1)
-            terms = terms * float(base) ** -np.arange(1, digits + 1)[:, None]
+            permuted = rng.permuted(np.tile(np.arange(base), (digits, 1)), axis=1)
+            terms = permuted * float(base) ** -np.arange(1, digits + 1)[:, None]
             self._axes.append((_summed(terms[:low], np.arange(base**low)), terms[low:]))
 
     def block(self, start: int, size: int) -> Floats:

@@ -8,7 +8,6 @@ a peak so narrow that none of the proposals, nor of the `PILOT` points tried fir
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from typing import TypeVar
 
 import numpy as np
 
@@ -21,8 +20,6 @@ from fem_flow.points.warps import Warp
 PILOT = 1 << 18  # fewer from 32 dimensions up
 PILOT_ROUNDS = 16  # made only while the density has been zero throughout
 HEADROOM = 1.25
-
-Result = TypeVar("Result")
 
 
 class EnvelopeRaised(Exception):
@@ -62,7 +59,7 @@ class Envelope:
         return cube[:, self._warp.width] * self.height < values
 
 
-def until_it_stands(draw: Callable[[], Iterator[Floats]], use: Callable[[Iterator[Floats]], Result]) -> Result:
+def until_it_stands[Result](draw: Callable[[], Iterator[Floats]], use: Callable[[Iterator[Floats]], Result]) -> Result:
     """`use(draw())`, begun again whenever an envelope is raised.
 
     Each new start lowers the acceptance by the factor `HEADROOM`, so the limit on proposals ends the loop.

@@ -34,10 +34,10 @@ class Sequence:
     key: tuple[int, ...]
 
     @classmethod
-    def seeded(cls, method: str, rng: Seed) -> "Sequence":
+    def seeded(cls, method: str, rng: Seed) -> Sequence:
         return cls(method, (int.from_bytes(generator(rng).bytes(16)),))
 
-    def branch(self, number: int) -> "Sequence":
+    def branch(self, number: int) -> Sequence:
         """An independent sequence of the same kind."""
         return Sequence(self.method, (*self.key, number))
 

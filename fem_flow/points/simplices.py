@@ -1,7 +1,5 @@
 """The unit cube onto a set of simplices, by volume: the first coordinate picks a simplex, and what is left fills it."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from fem_flow.core.arrays import Floats, Ints

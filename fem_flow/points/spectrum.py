@@ -1,7 +1,5 @@
 """The power spectrum of a point set. Frequencies are in cycles per mean spacing, (volume / n)^(1/dim)."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from numbers import Real
 

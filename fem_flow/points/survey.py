@@ -18,7 +18,7 @@ def allocated(n: int, areas: Floats) -> Ints:
     if n < counts.sum():
         raise InputError(f"Each of the {counts.sum():,} strata needs a site, and there are only {n:,}. Ask for more.")
     while large.any():
-        spare = n - counts[~large].sum()
+        spare = n - int(counts[~large].sum())
         small = large & (spare * areas < areas[large].sum())
         if not small.any():
             counts[large] = apportion(spare, areas[large], 0.5)

@@ -1,7 +1,5 @@
 """Ways to turn even points of the unit cube into even points of a body."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial

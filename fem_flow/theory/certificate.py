@@ -1,7 +1,5 @@
 """How long the ball walk takes to mix: bounds on both sides of its gap, beside what the paper's theorem gives."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field, fields
 from math import exp, inf, log, pi
 from typing import TYPE_CHECKING, Any

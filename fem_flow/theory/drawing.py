@@ -1,7 +1,5 @@
 """A certificate on matplotlib's axes."""
 
-from __future__ import annotations
-
 from math import log
 from typing import TYPE_CHECKING
 

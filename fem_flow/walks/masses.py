@@ -23,7 +23,7 @@ class Masses(NamedTuple):
     """They sum to 1."""
 
     @classmethod
-    def of(cls, domain: Domain, log_density: Callable[[Floats], Floats] | None = None) -> "Masses":
+    def of(cls, domain: Domain, log_density: Callable[[Floats], Floats] | None = None) -> Masses:
         """It has no points if none of positive density was found."""
         rng, cells = np.random.default_rng(0), coarse_cells(domain)
         each = int(min(POINTS / cells.weights.sum(), MOST_TRIES / len(cells.weights))) + 1

@@ -1,7 +1,5 @@
 """What a walk samples: the body that it moves in, how that looks to the user, and any filter on its moves."""
 
-from __future__ import annotations
-
 from functools import cached_property
 
 import numpy as np

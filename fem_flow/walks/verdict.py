@@ -1,7 +1,5 @@
 """Whether a run was long enough: proved for the plain ball walk in a Domain, and otherwise tested as far as can be."""
 
-from __future__ import annotations
-
 from math import ceil, inf
 from typing import TYPE_CHECKING, NamedTuple
 

@@ -8,7 +8,6 @@ import pytest
 import skfem
 import trimesh
 from scipy import ndimage
-from skfem.io.meshio import to_meshio
 from trimesh import creation
 
 import fem_flow as ff
@@ -177,6 +176,7 @@ def test_long_triangles_of_a_float32_file_become_good_cells(surface):
     assert (mesh.locator(np.vstack([vertices, vertices[faces].mean(axis=1)]), domain.inner_frame.slack)[0] >= 0).all()
 
 
+@pytest.mark.filterwarnings("ignore:.*Wedge1.* is deprecated")
 @pytest.mark.parametrize("kind", ["MeshTri", "MeshQuad", "MeshTet", "MeshHex", "MeshTri2", "MeshWedge1"])
 def test_a_mesh_from_scikit_fem_is_kept(kind):
     given = getattr(skfem, kind)()
@@ -186,8 +186,15 @@ def test_a_mesh_from_scikit_fem_is_kept(kind):
     assert len(domain.inner_mesh().points) == given.t.max() + 1
 
 
+def voxels():
+    """The unit cube in 4 × 4 × 4 hexahedra."""
+    square = [(0, 0), (1, 0), (1, 1), (0, 1)]
+    corners = np.array(list(np.ndindex(4, 4, 4)))[:, None] + [(x, y, z) for z in (0, 1) for x, y in square]
+    return meshio.Mesh(np.array(list(np.ndindex(5, 5, 5))) / 4, [("hexahedron", corners @ [25, 5, 1])])
+
+
 def test_hexahedra_are_cut_alike_however_they_are_numbered():
-    given = to_meshio(skfem.MeshHex().refined(2))
+    given = voxels()
     order = np.random.default_rng(0).permutation(len(given.points))
     domain = ff.Domain(meshio.Mesh(given.points[order], [("hexahedron", np.argsort(order)[given.cells[0].data])]))
     assert domain.volume == pytest.approx(1) and len(domain.inner_mesh().topology.boundary) == 6 * 16 * 2
@@ -215,7 +222,7 @@ def test_a_concave_face_cut_into_a_fan_keeps_its_notch():
 
 @pytest.mark.parametrize("seed", range(12))
 def test_voxels_that_touch_along_edges_in_every_way(seed):
-    grid = to_meshio(skfem.MeshHex().refined(2))
+    grid = voxels()
     cells, rng = grid.cells[0].data, np.random.default_rng(seed)
     cells = cells[rng.uniform(size=64) < rng.uniform(0.4, 0.9)]
     filled = np.zeros((4, 4, 4), bool)

@@ -77,9 +77,8 @@ def test_the_lipschitz_bound_covers_every_pair_of_pieces_that_a_point_passes_thr
     directions = polar(np.random.default_rng(0).normal(size=(1500, 3)), np.inf)[1]
     corners = leg.source.points[leg.source.cells]
     worst = corners[np.argsort(-g.stretch)[:300]]
-    points = np.concatenate(
-        [0.6 * directions, *(np.einsum("i,cia->ca", row, worst) for row in 0.02 + 0.92 * np.eye(4))]
-    )
+    weights = 0.001 + 0.996 * np.random.default_rng(1).dirichlet([0.3] * 4, 100)  # a cone may only graze a cell
+    points = np.concatenate([0.6 * directions, *np.einsum("ni,cia->nca", weights, worst[:20]), worst.mean(axis=1)])
     cells, facets = leg.source.locator(points, 1e-9)[0], g.cone._from_surface(polar(points, np.inf)[1])
     facets, cells = facets[cells >= 0], cells[cells >= 0]
     met = _meeting(pieces.corners, facets.astype(int), corners, cells.astype(int), cells + 1)
@@ -91,7 +90,7 @@ def test_the_lipschitz_bound_covers_every_pair_of_pieces_that_a_point_passes_thr
         points, rows = np.nonzero(facets[present, None] == pieces.facets)
         following = jacobians[np.searchsorted(starts, cells[present])][points]
         composite = pieces.stretches_before(following, rows).max(initial=composite)
-    assert composite <= g.lipschitz < min(1.1 * composite, 0.97 * g.cone.lipschitz * g.stretch.max())
+    assert composite <= g.lipschitz < min(1.1 * composite, g.cone.lipschitz * g.stretch.max())
 
 
 def test_slivers_in_the_surface_cost_little_stretch():

@@ -21,7 +21,9 @@ def timed(peer, *arguments, repeats=2):
     if not PYTHON.exists():
         sys.exit(f"{PYTHON} is missing. `make bench` sets it up.")
     request = pickle.dumps((peer.__name__, arguments, repeats))
-    return pickle.loads(subprocess.run([PYTHON, "-P", __file__], input=request, stdout=subprocess.PIPE, check=True).stdout)
+    return pickle.loads(
+        subprocess.run([PYTHON, "-P", __file__], input=request, stdout=subprocess.PIPE, check=True).stdout
+    )
 
 
 def poisson_disk(vertices, faces, n):

@@ -72,7 +72,7 @@ class Study:
         widths = [max(3, *map(len, column)) for column in zip(*lines, strict=True)]
         lines.insert(1, ["-" * width for width in widths])
         self.text(caption)
-        self.text("\n".join("| " + " | ".join(map(str.ljust, line, widths)) + " |" for line in lines))
+        self.text("\n".join("| " + " | ".join(map(str.ljust, line, widths, strict=True)) + " |" for line in lines))
 
     @contextmanager
     def figure(self, name: str, rows: int = 1, columns: int = 1, **options: Any) -> Iterator[Any]:

@@ -1,7 +1,5 @@
 """fem-flow map"""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory

@@ -1,7 +1,5 @@
 """fem-flow sample"""
 
-from __future__ import annotations
-
 import warnings
 from collections.abc import Iterable
 from pathlib import Path

@@ -10,8 +10,6 @@ where r holds the cells' excess volumes and L is a Laplacian on the cells. The s
 fluxes that remove r. With the pressure p = L⁻¹r as a further unknown, the step solves the system in `stokes.py`.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from functools import cached_property
 

@@ -1,7 +1,5 @@
 """A mesh of the domain, laid over the reference body with no fold."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property

@@ -9,8 +9,6 @@ The larger q is, the more the worst cell counts. Because the factors multiply, a
 resists shear; were they added, the most stretched cells would give their volume away.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Protocol

@@ -8,8 +8,6 @@ there: alone, it zips a groove shut, the walls pass through each other, and the 
 step, and so can go on below −π.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Convex bodies in any dimension, and the flat torus. `contains` counts the boundary, to round-off, as inside."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import cached_property
 from math import exp, lgamma, log, pi

@@ -1,7 +1,5 @@
 """The one conversion between the user's coordinates and the inner ones, which are near the origin and of unit size."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any

@@ -1,7 +1,5 @@
 """The oriented boundary of a region, sorted into shells and parts."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from math import factorial
 

@@ -1,7 +1,5 @@
 """The plain data behind a domain."""
 
-from __future__ import annotations
-
 from dataclasses import asdict, dataclass, replace
 from typing import TYPE_CHECKING, Any
 

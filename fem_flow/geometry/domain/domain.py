@@ -1,7 +1,5 @@
 """A region of the plane or of space."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NoReturn

@@ -1,7 +1,5 @@
 """Regions on the globe, whose edges are straight in longitude and latitude, and their outlines in the plane."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from functools import cached_property
 

@@ -1,7 +1,5 @@
 """Regions drawn on a map that does not keep areas, such as Web Mercator. Their edges are straight on that map."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from functools import cached_property
 

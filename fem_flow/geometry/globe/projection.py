@@ -3,8 +3,6 @@
 They are written out here because maps call them on every point, and need them to invert to round-off.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from functools import cached_property

@@ -1,7 +1,5 @@
 """Coordinate reference systems. One travels as text, so that a shape without one never loads pyproj."""
 
-from __future__ import annotations
-
 from functools import lru_cache
 from math import isclose, radians
 from typing import TYPE_CHECKING

@@ -1,7 +1,5 @@
 """Triangle and tetrahedral meshes."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import cached_property
 from math import factorial

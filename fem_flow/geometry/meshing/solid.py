@@ -48,7 +48,7 @@ def decomposed(boundary: Boundary) -> Mesh:
 
 def suits_gmsh(vertices: Floats, faces: Ints) -> bool:
     """gmsh gives better cells than TetGen, but takes minutes on a large surface, or on one with many needles."""
-    return len(faces) <= MOST_FACES and (triangle_quality(vertices, faces) < NEEDLE).sum() <= MOST_NEEDLES
+    return len(faces) <= MOST_FACES and int((triangle_quality(vertices, faces) < NEEDLE).sum()) <= MOST_NEEDLES
 
 
 def _filled(boundary: Boundary, size: float | None) -> Mesh:

@@ -1,7 +1,5 @@
 """The shape in an SVG drawing: what its fills paint dark, or else what its outlines enclose."""
 
-from __future__ import annotations
-
 import io
 from pathlib import Path
 from typing import TYPE_CHECKING

@@ -1,7 +1,5 @@
 """Coordinates from delimited text, as people and spreadsheets save it."""
 
-from __future__ import annotations
-
 import csv
 import re
 from collections.abc import Iterable, Iterator

@@ -28,7 +28,7 @@ def write_geojson(file: Path, blocks: Iterable[Block], axes: Axes) -> None:
             if any(isinstance(tag, np.ndarray) for tag in tags.values()):
                 rows = zip(*(map(_typed, column.tolist()) for column in columns(points, tags).values()), strict=True)
                 openings = (head + _json(dict(zip(tags, row, strict=True))) + neck for row in rows)
-                features = b"]}},".join(map(bytes.__add__, openings, lines.split(b"\n")))
+                features = b"]}},".join(map(bytes.__add__, openings, lines.splitlines(), strict=True))
             else:
                 opening = head + _json(tags) + neck
                 features = opening + lines.replace(b"\n", b"]}}," + opening)

@@ -4,8 +4,6 @@ Each facet has a triangle on the sphere. A direction gets equal-area weights in 
 evens out solid angle against the volume of each facet's cone; and the radius goes linearly onto the facet's ray.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from functools import cached_property
 

@@ -5,8 +5,6 @@ fluxes that account for the change, and the order-1 transport follows them exact
 therefore the density's mean on each cell, and the mesh is refined until that is close enough to the density itself.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from numbers import Real
 from typing import Self

@@ -5,8 +5,6 @@ Moser's flow then spreads that mass evenly, as a spring fills a basin. The mass 
 sphere goes to the boundary, and to the sheets behind holes where two streams meet. Stretch is unbounded there.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import cached_property
 

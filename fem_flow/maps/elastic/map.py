@@ -4,8 +4,6 @@ An elastic embedding lays the domain's mesh over the reference, with nearly the 
 makes them exact. Both are affine on finitely many pieces, so the Lipschitz constant is computed, not sampled.
 """
 
-from __future__ import annotations
-
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property

@@ -1,7 +1,5 @@
 """The flow of an analytic, divergence-free field, in any dimension."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from itertools import pairwise

@@ -1,7 +1,5 @@
 """The potential flow along one segment of a smooth path, by Runge–Kutta. It serves cubic potentials."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property

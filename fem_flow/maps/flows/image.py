@@ -1,7 +1,5 @@
 """The image of a body under a map, as a body of its own."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import cached_property
 from typing import cast

@@ -1,7 +1,5 @@
 """The potential flow along one segment of a path, with volume kept to round-off."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property

@@ -1,7 +1,5 @@
 """The paper's map: the flow of the potential velocity v = ∇h through the domains Ω_t."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from functools import cached_property
 from typing import ClassVar, Self

@@ -1,7 +1,5 @@
 """What a flow's Jacobians show about it, beside what the paper's bound (3) predicts."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

@@ -1,7 +1,5 @@
 """The exact map between two positions of a mesh: affine in each cell, after a shift that puts the volumes right."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property

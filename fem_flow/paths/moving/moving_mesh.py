@@ -1,7 +1,5 @@
 """A mesh whose interior follows its boundary."""
 
-from __future__ import annotations
-
 import numpy as np
 from scipy import sparse
 

@@ -1,7 +1,5 @@
 """Cells of a quadtree or octree over a body, and the moments of a density in them."""
 
-from __future__ import annotations
-
 from itertools import product
 from typing import NamedTuple
 

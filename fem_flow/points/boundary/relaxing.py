@@ -4,8 +4,6 @@ A pair at the distance d < R has the energy (R − d)³, so the closest pairs co
 step, along the geodesic in that direction. Distances are straight lines, so points keep apart across a thin wall too.
 """
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

@@ -1,7 +1,5 @@
 """A domain's boundary as its points see it: in the user's coordinates, and measured on the ground."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import cached_property
 

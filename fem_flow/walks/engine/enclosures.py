@@ -33,14 +33,14 @@ class Convex(NamedTuple):
     offsets: Floats
 
     @classmethod
-    def everywhere(cls, dim: int) -> "Convex":
+    def everywhere(cls, dim: int) -> Convex:
         sides = np.full(dim, -np.inf), np.full(dim, np.inf)
         return cls(
             axes(dim if dim <= 3 else 0), dim, False, *sides, np.inf, np.empty((dim, 0)), np.empty(0), np.empty(0)
         )
 
     @classmethod
-    def of_faces(cls, normals: Floats, offsets: Floats) -> "Convex":
+    def of_faces(cls, normals: Floats, offsets: Floats) -> Convex:
         """Opposite faces become one slab, and those that bound a single coordinate the box, which is cheaper still."""
         free = cls.everywhere(normals.shape[1])
         signs = np.sign(normals[np.arange(len(normals)), abs(normals).argmax(axis=1)])
@@ -69,7 +69,7 @@ class Faceted(NamedTuple):
     grid: FacetGrid
 
     @classmethod
-    def of_region(cls, region: Region) -> "Faceted":
+    def of_region(cls, region: Region) -> Faceted:
         grid = region.coarse_grid
         return cls(grid.axes, len(grid.axes), region.membership, grid)
 

@@ -26,7 +26,7 @@ class Survey(NamedTuple):
     """Cells per unit length."""
 
     @classmethod
-    def spanning(cls, dim: int, span: float) -> "Survey":
+    def spanning(cls, dim: int, span: float) -> Survey:
         side = SIDES.get(dim, 0)
         return cls(np.zeros((side**dim, 4)), side, 0.7 * side / span)
 

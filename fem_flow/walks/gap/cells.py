@@ -30,7 +30,7 @@ class Cells:
     """The share of each box that is in the domain. The cells are the boxes where it is positive."""
 
     @classmethod
-    def of(cls, domain: Domain, spacing: float) -> "Cells":
+    def of(cls, domain: Domain, spacing: float) -> Cells:
         vertices, facets = domain.inner_boundary
         origin = vertices.min(axis=0) - spacing * OVERHANG[: domain.dim]
         scaled = (vertices - origin) / spacing

@@ -17,7 +17,7 @@ class Pace(NamedTuple):
     """The steps after which a chain has forgotten any start. It is infinite if the bound is 0."""
 
     @classmethod
-    def of(cls, domain: Domain, radius: float, lazy: bool) -> "Pace":
+    def of(cls, domain: Domain, radius: float, lazy: bool) -> Pace:
         if not (bound := min(gap_bracket(domain, radius).lower, MOST_USEFUL_GAP)):
             return cls(0.0, inf)
         gap, log_warmness = bound / (1 + lazy), max(-log(bound) - log_ball_volume(domain, radius), 0)

@@ -58,7 +58,8 @@ def proved_floor(chain: CellChain, guess: Floats, steps: int) -> Floor:
         quotient, mode = slowest_mode(chain, guess, steps, RESIDUAL / 2**attempt)
         if (level := margin * min(quotient, chain.rates.min())) <= noise:
             break
-        lift = level + 1 / (chain.constant**2 @ (1 / chain.rates))  # puts z amid the spectrum, where it costs no steps
+        # This puts z amid the spectrum, where it costs no steps.
+        lift = level + 1 / float(chain.constant**2 @ (1 / chain.rates))
         passed, slower = _random_test(chain, level, lift, steps, rng)
         if passed and len(mode) > MOST_FACTORED:
             return Floor(float(level - noise), RISK, mode)

@@ -47,7 +47,7 @@ def _add_as_lines(geometry: pygmsh.geo.Geometry, points: list[Any], parts: list[
         return edge
 
     for rings in parts:
-        loops = [geometry.add_curve_loop(list(map(line, ring, np.roll(ring, -1)))) for ring in rings]
+        loops = [geometry.add_curve_loop(list(map(line, ring, np.roll(ring, -1), strict=True))) for ring in rings]
         geometry.add_plane_surface(loops[0], loops[1:])
 
 
