@@ -110,9 +110,8 @@ def run_part(job: Job) -> Part:
     domain, radius, random = job.domain, job.radius, generator(job.seed)
     if job.is_small:  # a step that spans the part has a gap in closed form
         radius = radius or span(domain)
-    elastic = _elastic_map_to_come(job)
     with within(job.label):
-        g, facts = _mapped(job)
+        g, elastic, facts = _mapped(job)
         starts = sample(g or domain, CHAINS, rng=random)  # uniform in the domain, since g keeps volume
         draws = max(-(-job.samples // CHAINS), LEAST_DRAWS)
         chains = walk_until_mixed(domain, draws, CHAINS, radius, starts, rng=random)
@@ -121,7 +120,7 @@ def run_part(job: Job) -> Part:
         bounded: Map | Domain = domain
         if isinstance(g, PotentialMap):
             facts |= path_facts(g.path)
-            if not job.is_small:
+            if elastic:
                 facts |= flow_facts(g)
                 bounded, bounds = _with_lipschitz_bound(domain, elastic)
                 facts |= bounds
@@ -131,26 +130,32 @@ def run_part(job: Job) -> Part:
     return Part(g, chains, certificate, chains.draws.reshape(-1, domain.dim)[kept], facts)
 
 
-def _mapped(job: Job) -> tuple[PotentialMap | SourceMap | None, Facts]:
-    """The potential flow, or else the source map, with the cause of each failure. The walk needs neither."""
+def _mapped(job: Job) -> tuple[PotentialMap | SourceMap | None, Callable[[], ElasticMap] | None, Facts]:
+    """The potential flow, or else the source map, with the cause of each failure. The walk needs neither.
+
+    With a flow comes a call that gives the elastic map, unless the part is small.
+    """
     if job.path:
-        return potential_map(job.path), {}
+        return potential_map(job.path), partial(elastic_map, job.path), {}
     cells = min(job.cells, SMALL_CELLS) if job.is_small and job.cells and job.cells <= LEAST_CELLS else job.cells
     try:
-        return potential_map(DomainPath.from_target(job.domain, cells, steer=not job.is_small)), {}
+        elastic = None if job.is_small else _elastic_map_to_come(job)
+        return potential_map(DomainPath.from_target(job.domain, cells, steer=not job.is_small)), elastic, {}
     except MeshingError as error:
-        return None, {"map_error": str(error)}
+        return None, None, {"map_error": str(error)}
     except ConvergenceError as error:
         facts = {"path_error": str(error)}
     try:
-        return source_map(job.domain, cells), facts
+        return source_map(job.domain, cells), None, facts
     except ConvergenceError as error:
-        return None, facts | {"map_error": str(error)}
+        return None, None, facts | {"map_error": str(error)}
 
 
 def _elastic_map_to_come(job: Job) -> Callable[[], ElasticMap]:
-    """A call that gives the elastic map. For a large shape, another process starts on it at once."""
-    arguments = job.path or job.domain, job.cells
+    """For a large shape, another process starts on it now."""
+    arguments: tuple[Domain | DomainPath, int | None] = job.domain, job.cells
+    if job.domain.dim == 3:  # through the rounding, which the flow then finds done
+        arguments = DomainPath.from_target(job.domain, job.cells, steer=False), None
     if not (job.has_the_cores and thread_count() > 1 and len(job.domain.inner_boundary[1]) > MANY_FACETS):
         return partial(elastic_map, *arguments)
     future: Future[ElasticMap] = Future()

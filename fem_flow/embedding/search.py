@@ -8,6 +8,7 @@ from math import log
 from fem_flow.core.arguments import MAX_CELLS, checked_count
 from fem_flow.core.arrays import Floats
 from fem_flow.core.errors import ConvergenceError
+from fem_flow.core.memo import once_per_body
 from fem_flow.core.progress import report
 from fem_flow.embedding.elasticity.constraints import BoundaryConstraint, Sphere
 from fem_flow.embedding.elasticity.embedding import Embedding
@@ -74,8 +75,11 @@ def _by_tree(domain: Domain, mesh: Mesh, levels: int) -> Start:
     return Start(Embedding(tree.mesh, tree.layout.points, BoundaryConstraint), tree.frames, levels, route, exact=True)
 
 
+_rounded_once = once_per_body(rounded)  # the flow and the elastic map start alike
+
+
 def _in_ball(domain: Domain, mesh: Mesh, levels: int) -> Start:
-    rounding = rounded(mesh)
+    rounding = _rounded_once(mesh)
     return Start(Embedding(rounding.mesh, rounding.frames[0], Sphere), lambda: rounding.frames, 0, rounding.route)
 
 

@@ -7,6 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from fem_flow.core.arrays import Floats, Ints
+from fem_flow.core.matrices import cross
 from fem_flow.fem.assembly import Pattern
 from fem_flow.geometry.mesh.mesh import Mesh
 from fem_flow.geometry.mesh.topology import FACE_CORNERS
@@ -25,23 +26,23 @@ class BoundaryFacets:
         self.to_blocks = summation(
             pattern.slots[cells[:, None, None], corners[:, :, None], corners[:, None, :]], len(pattern.columns)
         )
-        self.to_vertices = summation(self.facets, pattern.size)
+        self.vertex_count = pattern.size
         areas = Shape(rest.points, self.facets).areas
         self.shares = (areas / areas.sum() + 1 / len(areas)) / 2
 
 
 class Shape:
-    """The geometry of the facets in one position."""
+    """The geometry of the facets in one position. Arrays are (axis, corner, facet), since long rows are fast."""
 
     def __init__(self, points: Floats, facets: Ints) -> None:
-        self.corners = points.take(facets, axis=0)
-        self.vector_areas = np.cross(*(self.corners[:, 1:] - self.corners[:, :1]).transpose(1, 0, 2)) / 2
-        self.areas = np.linalg.norm(self.vector_areas, axis=1)
-        self.normals = self.vector_areas / self.areas[:, None]
-        centres = self.corners.mean(axis=1)
-        self.distances = np.linalg.norm(centres, axis=1)
-        self.rays = centres / self.distances[:, None]
-        self.cosines = np.einsum("fa,fa->f", self.normals, self.rays)  # of the tilt: positive on a star-shaped body
+        self.corners = corners = points.T.copy().take(facets.T, axis=1)
+        doubled = cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0])
+        self.areas = _lengths(doubled) / 2
+        self.normals = doubled / (2 * self.areas)
+        centres = corners.mean(axis=1)
+        self.distances = _lengths(centres)
+        self.rays = centres / self.distances
+        self.cosines = np.einsum("af,af->f", self.normals, self.rays)  # of the tilt: positive on a star-shaped body
         self.volume = float(self.areas @ (self.cosines * self.distances) / 3)
         self.roundness = float(self.areas.sum() / np.cbrt(self.volume) ** 2 / SPHERE_RATIO)
 
@@ -49,7 +50,25 @@ class Shape:
     def gradients(self) -> Floats:
         """Of the barycentric coordinates, within each facet."""
         opposite = self.corners[:, [2, 0, 1]] - self.corners[:, [1, 2, 0]]
-        return np.cross(self.normals[:, None], opposite) / (2 * self.areas[:, None, None])
+        return cross((self.normals / (2 * self.areas))[:, None], opposite)
+
+    @cached_property
+    def leans(self) -> Floats:
+        """Those gradients along the facet's ray."""
+        return np.einsum("aif,af->if", self.gradients, self.rays)
+
+    @cached_property
+    def offsets(self) -> Floats:
+        """Of the corners from the sphere."""
+        return _lengths(self.corners) - RADIUS
+
+    @property
+    def corner_rays(self) -> Floats:
+        return self.corners / (self.offsets + RADIUS)
+
+
+def _lengths(vectors: Floats) -> Floats:
+    return np.sqrt(np.einsum("a...,a...->...", vectors, vectors))
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,44 +88,53 @@ class Tension:
     power: float = 1.0
 
     def value(self, points: Floats) -> float:
-        shape = Shape(points, self.skin.facets)
-        cosines = shape.cosines
-        if not (shape.volume > 0 and (not self.tilt or cosines.min() > 0)):
+        return self.of(Shape(points, self.skin.facets))
+
+    def of(self, shape: Shape) -> float:
+        if not (shape.volume > 0 and (not self.tilt or shape.cosines.min() > 0)):
             return np.inf
-        tilt = self.tilt and self.tilt * np.log(self.skin.shares @ cosines**-self.power)
-        radial = self.radial * self.skin.shares @ (self._offsets(shape)[0] ** 2).mean(axis=1)
+        tilt = self.tilt and self.tilt * np.log(self.skin.shares @ shape.cosines**-self.power)
+        radial = self.radial and self.radial * self.skin.shares @ (shape.offsets**2).mean(axis=0)
         return self.area * (shape.roundness - 1) + tilt + radial
+
+    def gradient(self, shape: Shape) -> Floats:
+        forces = np.zeros_like(shape.corners)
+        if self.area:
+            push = self.area * shape.roundness * 2 / (9 * shape.volume) * shape.areas
+            forces += self._pulls(shape) * shape.gradients - push * shape.normals[:, None]
+        if self.tilt:  # a facet turns by −Σ (n·δxᵢ) ∇λᵢ when its corners move
+            drift = (shape.normals - shape.cosines * shape.rays) / (3 * shape.distances)
+            forces += self._torques(shape) * (drift[:, None] - shape.leans * shape.normals[:, None])
+        if self.radial:
+            forces += self._springs * shape.offsets * shape.corner_rays
+        corners = self.skin.facets.T.ravel()
+        return np.column_stack([np.bincount(corners, along.ravel(), self.skin.vertex_count) for along in forces])
 
     def derivatives(self, points: Floats) -> tuple[Floats, Floats]:
         """The gradient, and a positive Hessian. That keeps the parts that resist bending, which are the stiff ones."""
-        shape, shares = Shape(points, self.skin.facets), self.skin.shares
-        normals, slopes = shape.normals[:, None], shape.gradients
-        pull = self.area * shape.roundness * shape.areas / shape.areas.sum()
-        push = self.area * shape.roundness * 2 / (9 * shape.volume) * shape.vector_areas
-        forces = pull[:, None, None] * slopes - push[:, None]
-        across = pull[:, None, None] * (slopes @ slopes.transpose(0, 2, 1))
+        shape = Shape(points, self.skin.facets)
+        torques = self._torques(shape) if self.tilt else 0.0
+        slopes = np.einsum("aif,ajf->ijf", shape.gradients, shape.gradients)
+        across = (self._pulls(shape) - torques * np.maximum(shape.cosines, 0.3)) * slopes
         if self.tilt:
-            terms = shares * shape.cosines**-self.power
-            first = -self.tilt * self.power * terms / (terms.sum() * shape.cosines)
-            second = -first * (self.power + 1) / shape.cosines
-            # A facet turns by −Σ (n·δxᵢ) ∇λᵢ when its corners move.
-            leans = np.einsum("fia,fa->fi", slopes, shape.rays)
-            drift = (shape.normals - shape.cosines[:, None] * shape.rays) / (3 * shape.distances[:, None])
-            forces += first[:, None, None] * (drift[:, None] - leans[:, :, None] * normals)
-            across += second[:, None, None] * leans[:, :, None] * leans[:, None]
-            across -= (first * np.maximum(shape.cosines, 0.3))[:, None, None] * (slopes @ slopes.transpose(0, 2, 1))
-        blocks = across[..., None, None] * (normals.transpose(0, 2, 1) * normals)[:, None, None]
+            across -= torques * (self.power + 1) / shape.cosines * shape.leans * shape.leans[:, None]
+        blocks = np.einsum("ijf,abf->fijab", across, shape.normals * shape.normals[:, None], order="C")
         if self.radial:
-            offsets, rays = self._offsets(shape)
-            spring = (2 / 3 * self.radial * shares)[:, None, None]
-            forces += spring * offsets[:, :, None] * rays
-            blocks[:, range(3), range(3)] += spring[..., None] * rays[..., None] * rays[:, :, None]
-        gradient = self.skin.to_vertices @ forces.reshape(-1, 3)
-        return gradient, (self.skin.to_blocks @ blocks.reshape(-1, 9)).reshape(-1, 3, 3)
+            rays = shape.corner_rays
+            blocks[:, range(3), range(3)] += np.einsum("aif,bif->fiab", self._springs * rays, rays)
+        return self.gradient(shape), (self.skin.to_blocks @ blocks.reshape(-1, 9)).reshape(-1, 3, 3)
 
-    def _offsets(self, shape: Shape) -> tuple[Floats, Floats]:
-        radii = np.linalg.norm(shape.corners, axis=2)
-        return radii - RADIUS, shape.corners / radii[:, :, None]
+    def _pulls(self, shape: Shape) -> Floats:
+        return self.area * shape.roundness * shape.areas / shape.areas.sum()
+
+    def _torques(self, shape: Shape) -> Floats:
+        """The derivative of the second term by each facet's cosine."""
+        terms = self.skin.shares * shape.cosines**-self.power
+        return -self.tilt * self.power * terms / (terms.sum() * shape.cosines)
+
+    @property
+    def _springs(self) -> Floats:
+        return 2 / 3 * self.radial * self.skin.shares
 
 
 def summation(targets: Ints, size: int) -> sparse.csr_array:

@@ -189,8 +189,8 @@ def _inflated(solid: _Solid) -> Iterator[Floats]:
     spreads: list[float] = []
     while True:
         report("Rounding the solid", len(spreads))
-        offsets = np.linalg.norm(solid.shape.corners, axis=2) - RADIUS
-        spreads.append(solid.skin.shares @ (offsets**2).mean(axis=1) + np.finfo(float).eps)
+        offsets = solid.shape.offsets
+        spreads.append(solid.skin.shares @ (offsets**2).mean(axis=0) + np.finfo(float).eps)
         if abs(offsets).max() < NEAR and (inscribed := solid.inscribed(FINAL_RADIAL / spreads[-1])) is not None:
             break
         if _stalled(spreads):

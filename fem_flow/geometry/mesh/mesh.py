@@ -59,8 +59,8 @@ class Mesh:
     @property
     def spans(self) -> Floats:
         """(cells, dim, dim): the edges from each cell's first vertex, as rows."""
-        corners = self.points.take(self.cells, axis=0)
-        return corners[:, 1:] - corners[:, :1]
+        corners = self.points.take(self.cells.T, axis=0)
+        return (corners[1:] - corners[0]).swapaxes(0, 1)
 
     @cached_property
     def volumes(self) -> Floats:

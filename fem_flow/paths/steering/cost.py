@@ -19,7 +19,8 @@ import numpy as np
 
 from fem_flow.core.arrays import Floats
 from fem_flow.core.jit.compiled import axes
-from fem_flow.embedding.elasticity.tension import BoundaryFacets, Tension
+from fem_flow.core.threads import in_parallel
+from fem_flow.embedding.elasticity.tension import BoundaryFacets, Shape, Tension
 from fem_flow.fem.assembly import Pattern
 from fem_flow.geometry.mesh.mesh import Mesh
 from fem_flow.paths.steering import kernels
@@ -29,6 +30,7 @@ POWER = 2  # p: higher ones chase the few cells at corners, which no path can he
 BULK = 2  # k: without it, the most stretched cells hide their stretch by changing their volume
 WEIGHT_FLOOR = 0.01  # of the mean cell: real outlines force tiny cells, which would otherwise be crushed
 TILT, TILT_POWER = 0.5, 8.0  # a barrier on the lean of a solid's facets in the ball, which the cone map pays for
+MANY_CELLS = 10_000  # from which a slab's terms take longer than the start of a thread
 
 
 class Material:
@@ -58,21 +60,29 @@ class Cost:
 
     def __call__(self, positions: Floats) -> tuple[float, Floats]:
         """The cost, which is infinite where a cell is inverted, and its gradient along the constraints."""
-        material, gradient, total = self.material, np.zeros_like(positions), 0.0
-        mesh = axes(material.target.dim), material.target.cells
-        for k, step in enumerate(np.diff(self.times)):
-            share, ends = (1 + self.firmness) * step, slice(k, k + 2)
+        material, steps = self.material, np.diff(self.times)
+        mesh, slopes = (axes(material.target.dim), material.target.cells), np.zeros((len(steps), *positions[:2].shape))
+
+        def of_slab(k: int) -> float:
+            share = (1 + self.firmness) * steps[k]
             volume = kernels.volume_cost(
-                *mesh, share * material.weights, material.determinants, positions[k], gradient[k]
+                *mesh, share * material.weights, material.determinants, positions[k], slopes[k, 0]
             )
-            motion = kernels.motion_cost(*mesh, material.weights / step, self.moduli, positions[ends], gradient[ends])
-            if min(volume, motion) < 0:
-                return np.inf, gradient
-            total += volume - 2 * share + motion
+            motion = kernels.motion_cost(*mesh, material.weights / steps[k], self.moduli, positions[k : k + 2], slopes[k])
+            return np.inf if min(volume, motion) < 0 else volume - 2 * share + motion
+
+        each = in_parallel if len(material.weights) > MANY_CELLS else map
+        # A step that is too long mostly folds the first mesh, so that one is tried alone.
+        if (total := of_slab(0)) == np.inf or (total := total + sum(each(of_slab, range(1, len(steps))))) == np.inf:
+            return total, slopes[0]
         stretch, slope, _ = self.stretch(positions)
-        if material.tilt and (stretch := stretch + material.tilt.value(positions[0])) < np.inf:
-            slope += material.tilt.derivatives(positions[0])[0]
-        gradient[0], gradient[-1] = self._along_sphere(positions[0], gradient[0] + slope), 0
+        if material.tilt:
+            shape = Shape(positions[0], material.tilt.skin.facets)
+            if (stretch := stretch + material.tilt.of(shape)) < np.inf:
+                slope += material.tilt.gradient(shape)
+        gradient = np.zeros_like(positions)
+        gradient[0] = self._along_sphere(positions[0], slopes[0, 0] + slope)
+        np.add(slopes[1:, 0], slopes[:-1, 1], out=gradient[1:-1])
         return total + stretch, gradient
 
     def stretch(self, positions: Floats) -> tuple[float, Floats, Floats]:

@@ -19,11 +19,14 @@ from fem_flow.paths.steering.stiffness import Stiffness
 SLABS = 8  # while steering, and twice that afterwards
 WINDING_SLABS = {2: 16, 3: SLABS}  # for a path that turns cells over within those. For a solid, more are too dear.
 # μ in each round, by dimension. A soft start lets the path change its course. Tetrahedra lock sooner than triangles.
-FIRMNESS = {2: (0.2, 0.5, 1.0, 2.0, 3.0), 3: (0.3, 1.0, 1.0)}
+FIRMNESS = {2: (0.2, 0.5, 1.0, 2.0, 3.0), 3: (0.3, 0.3, 1.0, 1.0)}
 STEPS = {2: 15, 3: 30}  # in a round. A solid's stiffness is dearer to update, and further from the Hessian.
+# On a fine solid, small cells soon cut each step short, and a fresh stiffness gains more than further steps do.
+CELL_STEPS, LEAST_STEPS = 300_000, 8  # in a round
 MORE_ROUNDS = 4  # at the last μ, for a hard shape
 WORTH_A_ROUND = 0.8  # the fall in cost after which another is tried. The cost's first term is 4 log(stretch).
 MEMORY = 8  # pairs of steps and changes in the gradient that L-BFGS keeps
+SHRINK = 0.4  # of a step that fails. The next search starts two such factors above the last length.
 SHORTEST = 1e-4  # share of a step, below which the round has stalled
 LEAST_VOLUME = 0.02  # the share of its volume that a cell must keep all through a slab
 MOST_HALVED_CELLS = 10_000  # on a larger mesh, twice the solves and memory are too dear for the little that they gain
@@ -60,8 +63,9 @@ def _descended(cost: Cost, stiffness: Stiffness, positions: Floats) -> Floats:
     """L-BFGS from the stiffness, with a line search that backs away from folds."""
     value, gradient = cost(positions)
     pairs: deque[tuple[Floats, Floats, float]] = deque(maxlen=MEMORY)
-    trust = 1.0
-    for _ in range(STEPS[positions.shape[2]]):
+    trust, length, dim = 1.0, 1.0, positions.shape[2]
+    affordable = max(CELL_STEPS // len(cost.material.weights), LEAST_STEPS) if dim == 3 else STEPS[dim]
+    for _ in range(min(STEPS[dim], affordable)):
         forces, shares = gradient.copy(), []
         for step, change, curvature in reversed(pairs):
             shares.append(np.vdot(step, forces) / curvature)
@@ -69,9 +73,9 @@ def _descended(cost: Cost, stiffness: Stiffness, positions: Floats) -> Floats:
         direction = trust * stiffness(forces)
         for step, change, curvature in pairs:
             direction += (shares.pop() - np.vdot(change, direction) / curvature) * step
-        length = 1.0
+        length = min(length / SHRINK**2, 1.0)
         while not (trial := cost(moved := cost.moved(positions, -length * direction)))[0] < value:
-            if (length := 0.4 * length) < SHORTEST:
+            if (length := SHRINK * length) < SHORTEST:
                 return positions
         step, change = moved - positions, trial[1] - gradient
         if (curvature := float(np.vdot(step, change))) > 0:
