@@ -16,7 +16,7 @@ import numpy as np
 from fem_flow.core.arguments import checked_count, checked_positive
 from fem_flow.core.arrays import Floats
 from fem_flow.core.child import ChildStopped, call_in_child
-from fem_flow.core.errors import ConvergenceError, InputError, MeshingError
+from fem_flow.core.errors import ConvergenceError, InputError, LimitError, MeshingError
 from fem_flow.core.files import PathLike
 from fem_flow.core.progress import report, within
 from fem_flow.core.random import Seed, generator
@@ -52,6 +52,7 @@ LEAST_DRAWS = 250  # of each chain, so that even a part with few samples has a v
 SMALL_SHARE, SMALL_CELLS, SMALL_PROBES = 0.01, 40, 500
 MANY_PARTS = 16  # from which the work is worth the start of other processes
 MANY_FACETS = 2_000  # on the boundary, from which the elastic map takes longer than the start of a process
+MOST_ELASTIC_CELLS = 100_000  # of a solid. That map only adds the paper's bound, and the certificate needs none.
 MAX_SAMPLES = 10_000_000
 
 
@@ -154,8 +155,10 @@ def _mapped(job: Job) -> tuple[PotentialMap | SourceMap | None, Callable[[], Ela
 def _elastic_map_to_come(job: Job) -> Callable[[], ElasticMap]:
     """For a large shape, another process starts on it now."""
     arguments: tuple[Domain | DomainPath, int | None] = job.domain, job.cells
-    if job.domain.dim == 3:  # through the rounding, which the flow then finds done
-        arguments = DomainPath.from_target(job.domain, job.cells, steer=False), None
+    if job.domain.dim == 3:
+        if len(job.domain.inner_mesh(job.cells).cells) > MOST_ELASTIC_CELLS:
+            return _left_out
+        arguments = DomainPath.from_target(job.domain, job.cells, steer=False), None  # the flow reuses its rounding
     if not (job.has_the_cores and thread_count() > 1 and len(job.domain.inner_boundary[1]) > MANY_FACETS):
         return partial(elastic_map, *arguments)
     future: Future[ElasticMap] = Future()
@@ -170,6 +173,12 @@ def _elastic_map_to_come(job: Job) -> Callable[[], ElasticMap]:
 
     Thread(target=wait, daemon=True).start()  # a pool's thread would hold up the exit after Ctrl-C
     return future.result
+
+
+def _left_out() -> ElasticMap:
+    raise LimitError(
+        f"On over {MOST_ELASTIC_CELLS:,} cells it would take longer than all the rest. elastic_map builds it."
+    )
 
 
 def bounded_elastic_map(shape: Domain | DomainPath, cells: int | None) -> ElasticMap:

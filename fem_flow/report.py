@@ -92,7 +92,7 @@ def run_notes(dim: int, parts: Sequence[Facts]) -> list[str]:
         elif cause := part.get("path_error"):
             notes.append(f"{label}No path was found, so there is no Ω_t, and the map is the source map. {cause}")
         if cause := part.get("lipschitz_error"):
-            notes.append(f"{label}No elastic map was found, so the paper's bounds are missing. {cause}")
+            notes.append(f"{label}There is no elastic map, so the paper's bounds are missing. {cause}")
     notes += [labels[number] + parts[number]["walk"]["verdict"] for number in unmixed[:MOST_COLUMNS]]
     if more := len(unmixed[MOST_COLUMNS:]):
         notes.append(f"Nor has the walk mixed in {more:,} more parts: see report.json.")

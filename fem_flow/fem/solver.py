@@ -10,6 +10,8 @@ from fem_flow.core.arrays import Floats
 from fem_flow.core.errors import ConvergenceError
 
 MAX_ITERATIONS = 400  # by then, factoring the whole matrix would have been cheaper
+# A large solid's elasticity, which has such rows, factors twice as fast by nested dissection as by minimum degree.
+MANY_ENTRIES, LONG_ROWS = 2_000_000, 30
 
 
 class Cholesky:
@@ -23,7 +25,8 @@ class Cholesky:
         self._upper = np.flatnonzero(matrix.indices >= rows)
         indices = (cvxopt.matrix(index[self._upper].astype(np.int64)) for index in (matrix.indices, rows))
         self._matrix = cvxopt.spmatrix(1.0, *indices, matrix.shape)
-        self._factor = cholmod.symbolic(self._matrix)
+        is_large_solid = matrix.nnz > max(MANY_ENTRIES, LONG_ROWS * matrix.shape[0])
+        self._factor = cholmod.symbolic(self._matrix, **({"p": _dissection(matrix)} if is_large_solid else {}))
         self.refactor(matrix.data)
 
     def refactor(self, entries: Floats) -> None:
@@ -38,6 +41,16 @@ class Cholesky:
         solution = cvxopt.matrix(np.asarray(load, dtype=np.float64))
         cholmod.solve(self._factor, solution)
         return np.array(solution).reshape(load.shape)
+
+
+def _dissection(matrix: sparse.csr_array) -> cvxopt.matrix:
+    """METIS's order of the unknowns. cvxopt's CHOLMOD is built without it."""
+    from pymetis import CSRAdjacency, nested_dissection
+
+    upper = sparse.triu(sparse.csr_array((np.ones(matrix.nnz, bool), matrix.indices, matrix.indptr)), 1)
+    graph = sparse.csr_array(upper + upper.T)  # METIS crashes on a loop, or on an edge that goes one way
+    order = nested_dissection(CSRAdjacency(graph.indptr.astype(np.int64), graph.indices.astype(np.int64)))[0]
+    return cvxopt.matrix(np.asarray(order).tolist())
 
 
 class TwoLevel:

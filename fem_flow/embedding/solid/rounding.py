@@ -28,6 +28,7 @@ from fem_flow.embedding.solid.cuts import cut_to_ball, handles_and_cavities
 from fem_flow.embedding.solid.slivers import smoothed
 from fem_flow.geometry.mesh.mesh import Mesh
 from fem_flow.geometry.mesh.motion import LEAST_VOLUME, safe_share
+from fem_flow.geometry.mesh.nearby import renumbered
 from fem_flow.geometry.mesh.refine import without_boundary_chords
 
 SHEAR, BULK = 2.0, 4.0  # the elastic exponents: a softer volume lets one lobe drain into another
@@ -70,7 +71,7 @@ def round_to_ball(mesh: Mesh) -> tuple[Mesh, list[Floats]]:
 def rounded(mesh: Mesh) -> Rounding:
     """For a connected solid of unit volume. ConvergenceError says which stage has stopped making progress."""
     handles, cavities = handles_and_cavities(mesh.topology)
-    mesh = smoothed(without_boundary_chords(cut_to_ball(mesh)))
+    mesh = smoothed(renumbered(without_boundary_chords(cut_to_ball(mesh))))
     counts = ((handles, "handle", "handles"), (cavities, "cavity", "cavities"))
     cuts = " and ".join(f"{count} {one if count == 1 else many}" for count, one, many in counts if count > 0)
     route = f"rounding with cuts for {cuts}" if cuts else "rounding"

@@ -4,11 +4,21 @@ import numpy as np
 
 from fem_flow.core.arrays import Floats, Ints
 from fem_flow.core.jit.compiled import Axes, axes, kernel
+from fem_flow.geometry.mesh.mesh import Mesh
+from fem_flow.geometry.mesh.topology import Topology
 
 
 def nearby_order(points: Floats, lower: Floats, upper: Floats) -> Ints:
     """A counting sort by the bins of a coarse grid on this box, along Morton's curve."""
     return _nearby_order(axes(points.shape[1]), points, lower, upper)
+
+
+def renumbered(mesh: Mesh) -> Mesh:
+    """With its vertices in such an order, and its cells in that of their vertices. A mesher leaves them scattered."""
+    lower, extent = mesh.points.min(axis=0), np.ptp(mesh.points, axis=0)
+    order = nearby_order(mesh.points, lower, lower + 1.001 * extent)
+    cells = np.argsort(order)[mesh.cells]
+    return Mesh(mesh.points[order], Topology(cells[np.argsort(cells.min(axis=1), kind="stable")]))
 
 
 @kernel

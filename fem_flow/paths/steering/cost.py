@@ -68,7 +68,9 @@ class Cost:
             volume = kernels.volume_cost(
                 *mesh, share * material.weights, material.determinants, positions[k], slopes[k, 0]
             )
-            motion = kernels.motion_cost(*mesh, material.weights / steps[k], self.moduli, positions[k : k + 2], slopes[k])
+            motion = kernels.motion_cost(
+                *mesh, material.weights / steps[k], self.moduli, positions[k : k + 2], slopes[k]
+            )
             return np.inf if min(volume, motion) < 0 else volume - 2 * share + motion
 
         each = in_parallel if len(material.weights) > MANY_CELLS else map

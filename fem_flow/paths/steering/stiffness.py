@@ -10,6 +10,7 @@ from scipy import sparse
 from fem_flow.core.arrays import Floats
 from fem_flow.core.jit.compiled import axes
 from fem_flow.fem.solver import Cholesky
+from fem_flow.geometry.mesh.mesh import Mesh
 from fem_flow.paths.steering.cost import BULK, POWER, Cost, Material
 from fem_flow.paths.steering.kernels import add_stiffness
 
@@ -38,18 +39,22 @@ class Stiffness:
             2 * np.diff(self._hats, axis=1) ** 2 / steps,
             (1 + cost.firmness) * self._hats[:, :-1] ** 2 * steps,
         )
-        blocks = np.zeros((len(steps), len(material.pattern.columns), *[material.target.dim] * 2))
+        count, dim = len(material.pattern.columns), material.target.dim
+        blocks = [np.zeros((count, dim, dim) if self._is_coupled(hat) else (count, 1, 1)) for hat in range(len(steps))]
         for k in range(len(steps)):
-            middle = (positions[k] + positions[k + 1]) / 2
-            ratios = material.target.moved(positions[k]).volumes / material.target.volumes
+            first, middle = (material.target.moved(at) for at in (positions[k], (positions[k] + positions[k + 1]) / 2))
+            ratios = first.volumes / material.target.volumes
             motion = self._blocks(middle, a * weights, b * weights, c * weights)
-            volume = self._blocks(positions[k], 0 * weights, 0 * weights, weights * (ratios + 1 / ratios))
+            volume = self._blocks(first, 0 * weights, 0 * weights, weights * (ratios + 1 / ratios))
+            # Where the axes are factored apart, they share the mean of a block's diagonal.
+            means = [np.einsum("naa->n", each)[:, None, None] / dim for each in (motion, volume)]
             for hat in np.flatnonzero(rates[:, k]).tolist():
-                blocks[hat] += rates[hat, k] * motion + heights[hat, k] * volume
+                moving, swelling = (motion, volume) if self._is_coupled(hat) else means
+                blocks[hat] += rates[hat, k] * moving + heights[hat, k] * swelling
         blocks[0] += self._of_first_mesh(cost, positions)
         rim, normals = self._diagonal[material.rim], positions[0, material.rim]
-        blocks[0, rim] += (
-            PRESSED / (normals[0] @ normals[0]) * np.einsum("vaa,vb,vc->vbc", blocks[0, rim], normals, normals)
+        blocks[0][rim] += (
+            PRESSED / (normals[0] @ normals[0]) * np.einsum("vaa,vb,vc->vbc", blocks[0][rim], normals, normals)
         )
         for hat, matrix in enumerate(blocks):
             self._factor(hat, matrix)
@@ -66,11 +71,11 @@ class Stiffness:
     def _of_first_mesh(self, cost: Cost, positions: Floats) -> Floats:
         metrics, tilt = cost.stretch(positions)[2], self._material.tilt
         swelling = BULK / POWER / 2 * np.einsum("caa->c", metrics)
-        blocks = self._blocks(positions[0], 2 * metrics, 0 * swelling, swelling)
+        blocks = self._blocks(self._material.target.moved(positions[0]), 2 * metrics, 0 * swelling, swelling)
         return blocks + tilt.derivatives(positions[0])[1] if tilt else blocks
 
-    def _blocks(self, points: Floats, metrics: Floats, b: Floats, c: Floats) -> Floats:
-        mesh, pattern = self._material.target.moved(points), self._material.pattern
+    def _blocks(self, mesh: Mesh, metrics: Floats, b: Floats, c: Floats) -> Floats:
+        pattern = self._material.pattern
         blocks = np.zeros((len(pattern.columns), mesh.dim, mesh.dim))
         metrics = metrics if metrics.ndim == 3 else np.multiply.outer(metrics, np.eye(mesh.dim))
         add_stiffness(axes(mesh.dim), pattern.slots, mesh.gradients, metrics, b, c, blocks)
@@ -79,11 +84,11 @@ class Stiffness:
     def _factor(self, hat: int, blocks: Floats) -> None:
         pattern, target = self._material.pattern, self._material.target
         lifts = LIFT * np.einsum("vaa->v", blocks[self._diagonal]) + INERTIA * target.vertex_volumes
-        blocks[self._diagonal] += np.multiply.outer(lifts, np.eye(target.dim))
+        blocks[self._diagonal] += np.multiply.outer(lifts, np.eye(blocks.shape[1]))
         if self._is_coupled(hat):
             matrix = blocks.take(self._coupled.data), self._coupled.indices, self._coupled.indptr
         else:
-            matrix = np.einsum("naa->n", blocks) / target.dim, pattern.columns, pattern.starts
+            matrix = blocks.ravel(), pattern.columns, pattern.starts
         if hat in self._factors:
             self._factors[hat].refactor(matrix[0])
         else:
