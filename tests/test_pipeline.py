@@ -172,10 +172,30 @@ def test_bad_arguments_are_refused(options):
         ff.run(ff.Domain(ELL), **options)
 
 
-def test_a_solid_goes_through_the_same_job(tmp_path):
+def two_tetrahedra():
     corners = [[0, 0, 0], [2, 0, 0], [0, 1, 0], [0, 0, 1], [2, 1, 1]]
     faces = [[0, 2, 1], [0, 1, 3], [0, 3, 2], [1, 2, 4], [2, 3, 4], [3, 1, 4]]
-    domain = ff.Domain((np.array(corners, float), np.array(faces)))
+    return ff.Domain((np.array(corners, float), np.array(faces)))
+
+
+def test_a_solid_is_rounded_once_for_both_maps():
+    starts = []
+    with ff.listening(lambda stage, done, total: starts.append((stage, done))):
+        facts = ff.run(two_tetrahedra(), samples=10, cells=200, rng=0).parts[0].facts
+    assert starts.count(("Rounding the solid", 0)) == 1
+    assert facts["least_lipschitz"] < facts["lipschitz_bound"] < 5
+
+
+def test_a_large_solid_gets_no_elastic_map_and_the_report_says_so(monkeypatch):
+    monkeypatch.setattr(pipeline, "MOST_ELASTIC_CELLS", 100)
+    result = ff.run(two_tetrahedra(), samples=10, cells=200, rng=0)
+    assert "lipschitz_bound" not in result.parts[0].facts
+    assert "On over 100 cells it would take longer" in str(result)
+    assert result.converged
+
+
+def test_a_solid_goes_through_the_same_job(tmp_path):
+    domain = two_tetrahedra()
     result = ff.run(domain, samples=500, cells=300, rng=0)
     result.write(tmp_path)
     assert result.report["parts"][0]["det_error"] < 1e-8

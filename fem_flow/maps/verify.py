@@ -12,7 +12,7 @@ SHARE = 0.999  # of the probes. The rest may graze a face, where the Jacobian is
 ROUND_OFF = 1e-5  # what double precision leaves of det J under a stretch of some 100,000
 # A difference takes a step of this share of the size. At this share of its probes, det J must be 1 to this error.
 STEP, SMOOTH_SHARE, DIFFERENCE_ERROR = 1e-7, 0.9, 1e-4
-DIFFERENCE_PROBES = 256
+DIFFERENCE_PROBES = 2_048
 
 
 def verified[Built: Map](g: Built, allowed_error: float, cells: int = PROBES) -> Built:

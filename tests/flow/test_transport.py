@@ -4,7 +4,7 @@ import skfem
 from scipy.integrate import solve_ivp
 
 from fem_flow.fem.flux import SlabFluxes, balancing_fluxes, swept
-from fem_flow.flow.transport import Transport
+from fem_flow.flow.transport import MOST_STRAIN, Transport, limited
 from fem_flow.geometry.mesh.barycentric import interpolate, interpolate_tangents
 from fem_flow.geometry.mesh.mesh import Mesh
 from fem_flow.geometry.mesh.topology import FACE_CORNERS
@@ -136,3 +136,19 @@ def test_order_two_converges_to_a_harmonic_potential_at_second_order(dim, levels
         errors.append(np.sqrt(np.mean(fluxes**2) / np.mean(swept(mesh, after, mesh.topology.faces) ** 2)))
     assert np.log2(errors[0] / errors[1]) > 1.8
     assert errors[1] < {2: 2e-3, 3: 1e-2}[dim]
+
+
+def test_wild_tilts_are_limited_and_every_balance_is_kept():
+    mesh = cube(3, 1)
+    fluxes = np.random.default_rng(0).normal(size=(len(mesh.topology.inner_sides), 3))
+    mild, wild = 0.01 * mesh.volumes.min() * fluxes, 100 * mesh.volumes.min() * fluxes
+    np.testing.assert_allclose(limited(mesh, mild), mild, atol=1e-18)
+    tamed = limited(mesh, wild)
+    np.testing.assert_allclose(tamed.mean(axis=1), wild.mean(axis=1), atol=1e-14)
+
+    def strain(fluxes):
+        tilts = Transport(mesh.topology, np.array([mesh.volumes] * 2), [fluxes - fluxes.mean(axis=1, keepdims=True)])
+        shifts = tilts.corner_shifts(0, mesh)
+        return abs(np.linalg.eigvals(shifts.swapaxes(1, 2) @ mesh.gradients)).max()
+
+    assert 0.1 * MOST_STRAIN < strain(tamed) <= MOST_STRAIN < strain(wild) / 10

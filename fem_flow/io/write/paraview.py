@@ -27,8 +27,8 @@ from fem_flow.maps.flows.potential import PotentialMap
 
 FLOW_FILES = ("flow.pvd", "tracers.pvd", "flow/0000.vtu", "view.py")
 TRACERS = 1_500
-MOST_CELLS = 400_000  # in all frames together, which is about 40 MB. Beyond it, steps are skipped.
-LEAST_FRAMES = 9
+MOST_CELLS = 600_000  # in all frames together, which is about 60 MB. Beyond it, steps are skipped.
+LEAST_FRAMES = 5
 DETAILED_PARTS = 12  # the largest parts, which get fields and tracers: each costs as much as a large one's solves
 TILE_PIXELS = 64  # in the texture that the script lays on the material coordinates
 NUDGE = 1e-6  # of the differences that take a velocity through a projection

@@ -48,7 +48,9 @@ def write_pieces(file: Path, pieces: Sequence[Piece]) -> None:
         _stacked([(len(piece.points), piece.point_data) for piece in pieces]),
         {name: [values] for name, values in cell_data.items()},
     )
-    meshio.vtu.write(file, mesh, compression=None)  # floats barely compress, and zlib would take most of the time
+    # Floats barely compress, and zlib would take most of the time. Runs of NaN repay it.
+    is_padded = any(piece.point_data.keys() != mesh.point_data.keys() for piece in pieces)
+    meshio.vtu.write(file, mesh, compression="zlib" if is_padded else None)
 
 
 def _stacked(data: Sequence[tuple[int, Data]]) -> Data:
