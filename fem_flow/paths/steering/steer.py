@@ -17,15 +17,16 @@ from fem_flow.paths.steering.cost import Cost, Material
 from fem_flow.paths.steering.stiffness import Stiffness
 
 SLABS = 8  # while steering, and twice that afterwards
-WINDING_SLABS = {2: 16, 3: SLABS}  # for a path that turns cells over within those. For a solid, more are too dear.
+WINDING_SLABS = {2: 24, 3: SLABS}  # for a path that turns cells over within those. For a solid, more are too dear.
 # μ in each round, by dimension. A soft start lets the path change its course. Tetrahedra lock sooner than triangles.
 FIRMNESS = {2: (0.2, 0.5, 1.0, 2.0, 3.0), 3: (0.3, 0.3, 1.0, 1.0)}
 STEPS = {2: 15, 3: 30}  # in a round. A solid's stiffness is dearer to update, and further from the Hessian.
 # On a fine solid, small cells soon cut each step short, and a fresh stiffness gains more than further steps do.
 CELL_STEPS, LEAST_STEPS = 300_000, 8  # in a round
-MORE_ROUNDS = 4  # at the last μ, for a hard shape
+MORE_ROUNDS = {2: 8, 3: 4}  # at the last μ, for a hard shape
 WORTH_A_ROUND = 0.8  # the fall in cost after which another is tried. The cost's first term is 4 log(stretch).
 MEMORY = 8  # pairs of steps and changes in the gradient that L-BFGS keeps
+LEAST_CURVATURE = 0.2  # of what the model foresaw along a step. A flatter pair would send the next step far too far.
 SHRINK = 0.4  # of a step that fails. The next search starts two such factors above the last length.
 SHORTEST = 1e-4  # share of a step, below which the round has stalled
 LEAST_VOLUME = 0.02  # the share of its volume that a cell must keep all through a slab
@@ -40,7 +41,7 @@ def steered(segment: PathSegment) -> tuple[PathSegment, str]:
     try:
         segment = _evenly_strained(given, SLABS)
         slabs = SLABS if segment.steps == SLABS else WINDING_SLABS[material.target.dim]
-        for done, firmness in enumerate([*rounds, *rounds[-1:] * MORE_ROUNDS]):
+        for done, firmness in enumerate([*rounds, *rounds[-1:] * MORE_ROUNDS[material.target.dim]]):
             report("Steering the path", done)
             if segment.steps != slabs:
                 segment = _evenly_strained(segment if done else given, slabs)
@@ -78,9 +79,9 @@ def _descended(cost: Cost, stiffness: Stiffness, positions: Floats) -> Floats:
             if (length := SHRINK * length) < SHORTEST:
                 return positions
         step, change = moved - positions, trial[1] - gradient
-        if (curvature := float(np.vdot(step, change))) > 0:
+        if (curvature := float(np.vdot(step, change))) > LEAST_CURVATURE * length * abs(np.vdot(step, gradient)):
             pairs.append((step, change, curvature))
-        # The stiffness leaves out how the cells turn, so it overshoots where they turn much.
+        # The stiffness is that of the round's start, and overshoots more as the meshes move on.
         trust = min(1.5 * trust, 1.0) if length == 1 else trust * length**0.7
         positions, (value, gradient) = moved, trial
     return positions

@@ -2,6 +2,9 @@
 
 In time the Hessian is nearly a second difference, which the hierarchical basis of hat functions makes diagonal. That
 leaves one elasticity problem in space for each hat. The first hat moves the first mesh, and also has its stretch.
+
+A hat with the gradient D changes a slab's G by (Δh − h̄G) D, where Δh is its rise there and h̄ its mean. Without the
+second part, a step would fold the cells wherever G is large, and steering would stall on the shapes that need it most.
 """
 
 import numpy as np
@@ -14,6 +17,7 @@ from fem_flow.geometry.mesh.mesh import Mesh
 from fem_flow.paths.steering.cost import BULK, POWER, Cost, Material
 from fem_flow.paths.steering.kernels import add_stiffness
 
+TURNING = 2.0  # times the Gauss–Newton term for the middle mesh, since its cross term with the ends is left out
 PRESSED = 1e3  # how much stiffer a vertex on the sphere is across it than along it
 INERTIA = 1e-2  # for translations, which cost nothing
 LIFT = 1e-12  # of the diagonal, against round-off among cells whose sizes span many decades
@@ -35,22 +39,29 @@ class Stiffness:
         material, steps = self._material, np.diff(cost.times)
         weights, (a, b, c) = material.weights, cost.moduli
         self._hats = _hats(cost.times)
-        rates, heights = (
-            2 * np.diff(self._hats, axis=1) ** 2 / steps,
-            (1 + cost.firmness) * self._hats[:, :-1] ** 2 * steps,
+        # How much each hat moves a slab's ends apart, moves its middle, and moves its first mesh.
+        shares = np.array(
+            [
+                2 * np.diff(self._hats, axis=1) ** 2 / steps,
+                TURNING * (self._hats[:, 1:] + self._hats[:, :-1]) ** 2 / (2 * steps),
+                (1 + cost.firmness) * self._hats[:, :-1] ** 2 * steps,
+            ]
         )
         count, dim = len(material.pattern.columns), material.target.dim
         blocks = [np.zeros((count, dim, dim) if self._is_coupled(hat) else (count, 1, 1)) for hat in range(len(steps))]
         for k in range(len(steps)):
             first, middle = (material.target.moved(at) for at in (positions[k], (positions[k] + positions[k + 1]) / 2))
             ratios = first.volumes / material.target.volumes
-            motion = self._blocks(middle, a * weights, b * weights, c * weights)
-            volume = self._blocks(first, 0 * weights, 0 * weights, weights * (ratios + 1 / ratios))
+            g = (positions[k + 1] - positions[k])[middle.cells].swapaxes(1, 2) @ middle.gradients
+            terms = [
+                self._blocks(middle, a * weights, b * weights, c * weights),
+                self._blocks(middle, a * weights[:, None, None] * (g.swapaxes(1, 2) @ g), 0 * weights, 0 * weights),
+                self._blocks(first, 0 * weights, 0 * weights, weights * (ratios + 1 / ratios)),
+            ]
             # Where the axes are factored apart, they share the mean of a block's diagonal.
-            means = [np.einsum("naa->n", each)[:, None, None] / dim for each in (motion, volume)]
-            for hat in np.flatnonzero(rates[:, k]).tolist():
-                moving, swelling = (motion, volume) if self._is_coupled(hat) else means
-                blocks[hat] += rates[hat, k] * moving + heights[hat, k] * swelling
+            means = np.einsum("tnaa->tn", whole := np.array(terms))[..., None, None] / dim
+            for hat in np.flatnonzero(shares[0, :, k]).tolist():
+                blocks[hat] += np.tensordot(shares[:, hat, k], whole if self._is_coupled(hat) else means, 1)
         blocks[0] += self._of_first_mesh(cost, positions)
         rim, normals = self._diagonal[material.rim], positions[0, material.rim]
         blocks[0][rim] += (
