@@ -6,9 +6,10 @@ import numpy as np
 from fem_flow.core.arrays import Floats, Ints
 from fem_flow.geometry.meshing.gmsh_jobs.session import cells_of_kind, grade, node_points, session, set_options
 
-# gmsh's codes for cells and for an algorithm.
+# gmsh's codes for cells and for algorithms.
 TRIANGLE, TETRAHEDRON = 2, 4
 BOUNDARY_ONLY = 3
+SERIAL_DELAUNAY = 1  # the default, a parallel one, sets few points under a fine surface, and leaves poorer cells
 
 
 def fill_surface(
@@ -29,7 +30,7 @@ def fill_surface(
         if largest is None:
             set_options(Algorithm3D=BOUNDARY_ONLY, Optimize=0)
         else:
-            set_options(MeshSizeMax=largest, Optimize=1, OptimizeNetgen=1)
+            set_options(Algorithm3D=SERIAL_DELAUNAY, MeshSizeMax=largest, Optimize=1, OptimizeNetgen=1)
             for vertex in vertices.tolist():  # the size field measures from points of the model
                 gmsh.model.geo.addPoint(*vertex)
             gmsh.model.geo.synchronize()
