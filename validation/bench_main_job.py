@@ -65,6 +65,8 @@ with tempfile.TemporaryDirectory() as folder, chdir(folder):
         job("", MESHES / "notched_block.geo", "")
         rows.append(job("a country of 300 islands", "islands.wkt", "20 s, 60 MB written"))
         rows.append(job("a limbed solid of 20,480 faces", "solid.stl", "15 s"))
+        limbed(6).export("solid.stl")
+        rows.append(job("the same in 81,920 faces", "solid.stl", "90 s, 2,000 MB"))
         rows.append(job("notched_block.geo", MESHES / "notched_block.geo", ""))
         os.environ["NUMBA_CACHE_DIR"] = str(Path("kernels").resolve())
         rows.append(job("the same, for the first time ever", MESHES / "notched_block.geo", "9 s more"))
