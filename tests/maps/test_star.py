@@ -3,6 +3,7 @@ import pickle
 import numpy as np
 import pytest
 import shapely
+import trimesh
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from motions import ELL, SQUARE, circle, sphere
@@ -11,6 +12,7 @@ import fem_flow as ff
 from fem_flow.core.errors import InputError, ShapeError
 from fem_flow.core.user_functions import central_differences
 from fem_flow.geometry.probes import probe_points
+from fem_flow.maps.cone.radial import cone_onto
 
 
 def assert_sound(g):
@@ -83,3 +85,10 @@ def test_saving_and_pickling_give_the_same_points(tmp_path):
 def test_other_shapes_and_centres_are_refused(shape, center, error, message):
     with pytest.raises(error, match=message):
         ff.star_map(ff.Domain(shape), center)
+
+
+def test_a_seam_that_would_take_too_many_facets_is_refused(monkeypatch):
+    monkeypatch.setattr("fem_flow.maps.cone.fitting.MOST_ADDED", 2_000)
+    ball = trimesh.creation.icosphere(2)
+    with pytest.raises(ff.ConvergenceError, match="over 2,320 facets"):
+        cone_onto(np.array(ball.vertices), np.array(ball.faces), stretch=1e9)

@@ -19,6 +19,7 @@ from fem_flow.maps.cone.spherical import WIDEST, SphericalTriangles, unit
 from fem_flow.maps.shift.gates import Crossings
 
 ROUNDS = 20
+MOST_ADDED = 600_000  # facets, each of which takes some kilobytes. Their number grows with the stretch that follows.
 LEAK = 0.02  # of a cone's compliance: a fan has a vertex for every two cones and can nearly do without fluxes
 MILD_SWELLING, MOST_SWELLING = 0.2, 0.4  # a step may take a cone's log volume this far past the first, or past its own
 
@@ -27,9 +28,9 @@ def fitted_cone(vertices: Floats, facets: Ints, gap: float) -> BallCone:
     """With facets divided until the seam is at most twice `gap` times the Lipschitz constant."""
     if not determinants(vertices[facets]).min() > 0:
         raise ShapeError("The polyhedron is not star-shaped about the centre of its cone map.")
-    sphere, shear = Mesh(unit(vertices), Topology(facets)), np.inf
+    sphere, shear, most = Mesh(unit(vertices), Topology(facets)), np.inf, len(facets) + MOST_ADDED
     for attempt in range(ROUNDS):
-        sphere, vertices = _divided(sphere, vertices, gap)
+        sphere, vertices = _divided(sphere, vertices, gap, most)
         topology, corners = sphere.topology, vertices[sphere.cells]
         angles, cones = SphericalTriangles(sphere.points, topology).areas, determinants(corners)
         # Thin facets would shear a shift through some edges, so these are closed, unless that overloads the rest.
@@ -45,8 +46,8 @@ def fitted_cone(vertices: Floats, facets: Ints, gap: float) -> BallCone:
     raise ConvergenceError("The cones from the centre to the facets could not be given their volumes on the sphere.")
 
 
-def _divided(sphere: Mesh, vertices: Floats, gap: float) -> tuple[Mesh, Floats]:
-    while True:
+def _divided(sphere: Mesh, vertices: Floats, gap: float, most: int) -> tuple[Mesh, Floats]:
+    while len(sphere.cells) <= most:
         # The bounds are tightest with corner A opposite the shortest edge.
         order = (chords(sphere.points[sphere.cells]).argmin(axis=1)[:, None] + np.arange(3)) % 3
         sphere = Mesh(sphere.points, Topology(np.take_along_axis(sphere.cells, order, axis=1)))
@@ -59,6 +60,10 @@ def _divided(sphere: Mesh, vertices: Floats, gap: float) -> tuple[Mesh, Floats]:
         lengths = np.linalg.norm(vertices, axis=1, keepdims=True)
         sphere = finer.moved(unit(with_midpoints(sphere.points * lengths, halved)))
         vertices = with_midpoints(vertices, halved)
+    raise ConvergenceError(
+        f"The map stretches this solid so far that closing its seams would take over {most:,} facets on the sphere. "
+        "Use potential_map or source_map."
+    )
 
 
 def _slid(sphere: Mesh, vertices: Floats) -> Floats:
