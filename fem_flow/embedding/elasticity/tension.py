@@ -95,7 +95,7 @@ class Tension:
             return np.inf
         tilt = self.tilt and self.tilt * np.log(self.skin.shares @ shape.cosines**-self.power)
         radial = self.radial and self.radial * self.skin.shares @ (shape.offsets**2).mean(axis=0)
-        return self.area * (shape.roundness - 1) + tilt + radial
+        return float(self.area * (shape.roundness - 1) + tilt + radial)
 
     def gradient(self, shape: Shape) -> Floats:
         forces = np.zeros_like(shape.corners)

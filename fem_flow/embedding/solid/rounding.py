@@ -191,7 +191,7 @@ def _inflated(solid: _Solid) -> Iterator[Floats]:
     while True:
         report("Rounding the solid", len(spreads))
         offsets = solid.shape.offsets
-        spreads.append(solid.skin.shares @ (offsets**2).mean(axis=0) + np.finfo(float).eps)
+        spreads.append(float(solid.skin.shares @ (offsets**2).mean(axis=0) + np.finfo(float).eps))
         if abs(offsets).max() < NEAR and (inscribed := solid.inscribed(FINAL_RADIAL / spreads[-1])) is not None:
             break
         if _stalled(spreads):
