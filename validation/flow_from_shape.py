@@ -98,11 +98,14 @@ for name in ("horseshoe",) if study.quick else ("horseshoe", "spiral", "star", "
 study.table(
     "The measured 99th and 99.9th percentiles of the flow's stretch at 32,768 Sobol points: along the unsteered path, "
     "and by default, which is order 2 along the steered one. Beside them is the proved bound of the elastic map. "
-    "Steering spreads the stretch of a small neck over more of the shape, which can raise the first percentile.",
+    "At a small neck, order 2 can raise the second figure. Steering spreads such stretch over more of the shape, "
+    "which can raise the first.",
     rows,
 )
+first, second, steered = np.swapaxes(figures, 0, 1)
+study.claim((second[:, 0] < first[:, 0]).all(), "Order 2 lowers the 99th percentile")
 study.claim(
-    (np.diff(np.array(figures)[..., 1]) < 0).all(), "The order and the steering each lower the 99.9th percentile"
+    (steered[:, 1] < np.minimum(first, second)[:, 1]).all(), "Steering lowers the 99.9th below that of either order"
 )
 worst = max(own[-1][0] / row["elastic bound"] for own, row in zip(figures, rows, strict=True))
 study.claim(worst <= 1.6, f"By default the 99th is at most 1.6 times the elastic map's bound ({worst:.2f})")
