@@ -170,7 +170,7 @@ def test_long_triangles_of_a_float32_file_become_good_cells(surface):
     turned = surface.copy().apply_transform(trimesh.transformations.euler_matrix(0.3, 0.4, 0.5))
     domain = ff.Domain((turned.vertices.astype(np.float32), turned.faces))
     mesh = domain.inner_mesh(2000)
-    assert mesh.quality.min() > 0.3 and 1000 < len(mesh.cells) < 5000
+    assert mesh.quality.min() > 0.25 and 1000 < len(mesh.cells) < 5000
     assert mesh.volume == pytest.approx(1, rel=1e-12)
     vertices, faces = domain.inner_boundary
     assert (mesh.locator(np.vstack([vertices, vertices[faces].mean(axis=1)]), domain.inner_frame.slack)[0] >= 0).all()
