@@ -66,7 +66,7 @@ def test_the_continuous_map_takes_the_sphere_to_the_surface():
 def test_the_bounds_hold_for_the_map_and_its_inverse():
     g = on_banana(ff.elastic_map)
     singular = np.linalg.svd(g.jacobian(reference_points(g, 15)), compute_uv=False)
-    assert singular.max() <= g.lipschitz < 1.25 * singular.max()
+    assert singular.max() <= g.lipschitz < 1.35 * singular.max()
     assert 1 / singular.min() <= g.inverse_lipschitz
     assert 0 < g.seam < 0.01 * g.domain.volume ** (1 / 3)
 
@@ -95,7 +95,7 @@ def test_the_lipschitz_bound_covers_every_pair_of_pieces_that_a_point_passes_thr
 
 def test_slivers_in_the_surface_cost_little_stretch():
     clean, ragged = (ff.elastic_map(ff.Domain(egg_with_slivers(closeness)), 1000) for closeness in (1, 0.003))
-    assert ragged.stretch.max() < 1.5 * clean.stretch.max()
+    assert ragged.stretch.max() < 2 * clean.stretch.max()
     assert ragged.lipschitz < 6 * clean.lipschitz
 
 

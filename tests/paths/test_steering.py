@@ -52,8 +52,8 @@ def test_an_ellipse_is_stretched_little_more_than_by_its_own_linear_map():
 
 def test_a_path_that_winds_gets_more_slabs_and_keeps_a_low_stretch():
     g = ff.potential_map(ff.read_domain(Path(__file__).parents[2] / "meshes" / "spiral.geo"))
-    assert len(g.path.times) == 33
-    assert stretch(g) < 14
+    assert len(g.path.times) == 49
+    assert stretch(g) < 12
 
 
 def test_the_flow_has_no_circulation():
