@@ -1,10 +1,15 @@
-"""Closed forms for stacks of small matrices."""
+"""Closed forms for stacks of small matrices, and products for which BLAS is slow."""
 
 import numpy as np
 
 from fem_flow.core.arrays import Floats
 
 GRAM_ENTRIES = (0, 0), (1, 1), (2, 2), (1, 2), (0, 2), (0, 1)
+
+
+def inner(u: Floats, v: Floats) -> float:
+    """Of two long vectors. BLAS would wake its threads, which then spin for far longer than the sum takes."""
+    return float(np.einsum("i,i", u, v))
 
 
 def cross(u: Floats, v: Floats) -> Floats:

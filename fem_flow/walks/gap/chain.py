@@ -1,12 +1,13 @@
 """Chains on the cells of a grid, which step from cell i to a cell j that it is paired with at the rate wⱼ/(ωₙ·rⁿ)."""
 
 from functools import reduce
-from math import ceil, exp
+from math import ceil, exp, sqrt
 
 import numpy as np
 
 from fem_flow.core.arrays import Bools, Floats, Ints
 from fem_flow.core.jit.compiled import lean_kernel
+from fem_flow.core.matrices import inner
 from fem_flow.geometry.bodies.convex import log_unit_ball_volume
 from fem_flow.walks.gap.cells import Cells
 
@@ -28,9 +29,10 @@ class CellChain:
         """By the absolute offset along each axis."""
         self._widths = self._paired.sum(axis=2) - 1
         self._sums = np.zeros(np.add(cells.fill.shape, [0, 0, 2 * extents[2]]))
+        self._filled = cells.fill.any(axis=2)
         self.roots = np.sqrt(cells.weights)
         self._scaled_roots = self.roots / self._ball
-        self.constant = self.roots / np.linalg.norm(self.roots)
+        self.constant = self.roots / sqrt(cells.weights.sum())
         """The generator's null vector."""
         self.rates = self._neighbours(cells.weights) / self._ball
         """The sum of each row."""
@@ -60,10 +62,11 @@ class CellChain:
     def walk_quotients(self, f: Floats) -> tuple[float, float]:
         """An estimate of the ball walk's own Rayleigh quotient at f, and a bound above it. For a TOUCHING chain."""
         weights = self.cells.weights
-        f = f - weights @ f / weights.sum()
+        f = f - inner(weights, f) / weights.sum()
         forms = np.zeros((2, self.cells.fill.shape[2]))
-        _add_forms(self.cells.runs, self.cells.fill, self.cells.spread(f), self._widths, self._shares(), *forms)
-        estimate, bound = forms.sum(axis=1) / (2 * self._ball * (weights @ f**2))
+        grids = self.cells.fill, self._filled, self.cells.spread(f)
+        _add_forms(self.cells.runs, *grids, self._widths, self._shares(), *forms)
+        estimate, bound = forms.sum(axis=1) / (2 * self._ball * inner(weights, f**2))
         return float(estimate), float(bound)
 
     def _shares(self) -> Floats:
@@ -84,7 +87,7 @@ class CellChain:
     def _neighbours(self, values: Floats) -> Floats:
         out = np.zeros(len(values))
         _running_sums(self.cells.runs, values, self._paired.shape[2], self._sums)
-        _window_sums(self.cells.runs, self._sums, self._paired.shape[2], self._widths, out)
+        _window_sums(self.cells.runs, self._sums, self._paired.shape[2], self._widths, self._filled, out)
         return out
 
 
@@ -105,7 +108,7 @@ def _running_sums(runs: Ints, values: Floats, margin: int, sums: Floats) -> None
 
 
 @lean_kernel
-def _window_sums(runs: Ints, sums: Floats, margin: int, widths: Ints, out: Floats) -> None:
+def _window_sums(runs: Ints, sums: Floats, margin: int, widths: Ints, filled: Bools, out: Floats) -> None:
     """A ball is a stack of rows, and the sum over a row is a difference of two running sums."""
     cell = 0
     for run in range(len(runs)):
@@ -114,7 +117,7 @@ def _window_sums(runs: Ints, sums: Floats, margin: int, widths: Ints, out: Float
         for a in range(max(i + 1 - widths.shape[0], 0), min(i + widths.shape[0], sums.shape[0])):
             for b in range(max(j + 1 - widths.shape[1], 0), min(j + widths.shape[1], sums.shape[1])):
                 width = widths[abs(a - i), abs(b - j)]
-                if width >= 0:
+                if width >= 0 and filled[a, b]:
                     ahead, behind = sums[a, b, first + width :], sums[a, b, first - width - 1 :]
                     for k in range(length):
                         totals[k] += ahead[k] - behind[k]
@@ -131,7 +134,9 @@ def _keep_paired(boxes: Ints, paired: Bools, matrix: Floats) -> None:
 
 
 @lean_kernel
-def _add_forms(runs: Ints, fill: Floats, f: Floats, widths: Ints, shares: Floats, likely: Floats, most: Floats) -> None:
+def _add_forms(
+    runs: Ints, fill: Floats, filled: Bools, f: Floats, widths: Ints, shares: Floats, likely: Floats, most: Floats
+) -> None:
     """Σ (fᵢ − fⱼ)² times the measure of the pairs of points that a step joins: as is likely, and at the most.
 
     Each sum is spread over an array, so that the processor can add several terms at once.
@@ -141,6 +146,8 @@ def _add_forms(runs: Ints, fill: Floats, f: Floats, widths: Ints, shares: Floats
         for a in range(max(i + 1 - widths.shape[0], 0), min(i + widths.shape[0], fill.shape[0])):
             for b in range(j, min(j + widths.shape[1], fill.shape[1])):
                 width, copies = widths[abs(a - i), b - j], 2.0 if b > j else 1.0  # b < j gives the same again
+                if not filled[a, b]:
+                    continue
                 for c in range(-width, width + 1):
                     share = shares[abs(a - i), b - j, abs(c)]
                     for k in range(max(first, -c), min(first + length, fill.shape[2] - c)):

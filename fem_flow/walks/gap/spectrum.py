@@ -10,6 +10,7 @@ import numpy as np
 from scipy.linalg import blas, lapack
 
 from fem_flow.core.arrays import Floats
+from fem_flow.core.matrices import inner
 from fem_flow.walks.gap.chain import CellChain
 
 MARGINS = (0.97, 0.93, 0.8, 0.5, 0.1)  # the shares of the Rayleigh quotient that are tried as a bound, in turn
@@ -32,22 +33,22 @@ class Floor(NamedTuple):
 def slowest_mode(chain: CellChain, x: Floats, steps: int, residual: float = RESIDUAL) -> tuple[float, Floats]:
     """A Rayleigh quotient and its unit vector, by Knyazev's locally optimal preconditioned conjugate gradients."""
     basis, images = np.zeros((2, 3, len(x)))  # the iterate, the last step and the new direction
-    basis[0] = _unit(x - (chain.constant @ x) * chain.constant)
+    basis[0] = _unit(x - inner(chain.constant, x) * chain.constant)
     images[0] = chain(basis[0])
-    quotient, least, noise = float(basis[0] @ images[0]), chain.rates.min(), ROUND_OFF * chain.rates.max()
+    quotient, least, noise = inner(basis[0], images[0]), chain.rates.min(), ROUND_OFF * chain.rates.max()
     for _ in range(steps):
         slope = images[0] - quotient * basis[0]
-        if quotient <= noise or np.linalg.norm(slope) <= residual * quotient:
+        if quotient <= noise or sqrt(inner(slope, slope)) <= residual * quotient:
             break
         slope /= chain.rates - MARGINS[0] * min(quotient, least)
-        basis[2] = _unit(slope - (chain.constant @ slope) * chain.constant)
+        basis[2] = _unit(slope - inner(chain.constant, slope) * chain.constant)
         images[2] = chain(basis[2])
-        sizes, turn = np.linalg.eigh(np.inner(basis, basis))
+        sizes, turn = np.linalg.eigh(np.einsum("in,jn", basis, basis))
         frame = turn[:, sizes > 1e-10] / np.sqrt(sizes[sizes > 1e-10])  # without any direction that repeats the others
-        values, vectors = np.linalg.eigh(frame.T @ np.inner(basis, images) @ frame)
+        values, vectors = np.linalg.eigh(frame.T @ np.einsum("in,jn", basis, images) @ frame)
         quotient, best = float(values[0]), frame @ vectors[:, 0]
         mixture = np.array([best, _unit(best * [0, 1, 1])])
-        basis[:2], images[:2] = mixture @ basis, mixture @ images
+        basis[:2], images[:2] = np.einsum("ij,jn", mixture, basis), np.einsum("ij,jn", mixture, images)
     return quotient, basis[0]
 
 
@@ -59,7 +60,7 @@ def proved_floor(chain: CellChain, guess: Floats, steps: int) -> Floor:
         if (level := margin * min(quotient, chain.rates.min())) <= noise:
             break
         # This puts z amid the spectrum, where it costs no steps.
-        lift = level + 1 / float(chain.constant**2 @ (1 / chain.rates))
+        lift = level + 1 / inner(chain.constant**2, 1 / chain.rates)
         passed, slower = _random_test(chain, level, lift, steps, rng)
         if passed and len(mode) > MOST_FACTORED:
             return Floor(float(level - noise), RISK, mode)
@@ -81,15 +82,14 @@ def _random_test(
     """
     scale = 1 / np.sqrt(chain.rates - level)
     residual = rng.standard_normal(len(scale))
-    direction, square = residual.copy(), residual @ residual
+    direction, square = residual.copy(), inner(residual, residual)
     for _ in range(steps):
         x = scale * direction
-        image = blas.daxpy(x, chain(x), a=-level)
-        image = blas.daxpy(chain.constant, image, a=lift * (chain.constant @ x))
-        if not (curvature := x @ image) > 0:
+        image = chain(x) - level * x + lift * inner(chain.constant, x) * chain.constant
+        if not (curvature := inner(x, image)) > 0:
             return False, x
-        residual = blas.daxpy(scale * image, residual, a=-square / curvature)
-        square, previous = residual @ residual, square
+        residual -= square / curvature * scale * image
+        square, previous = inner(residual, residual), square
         if sqrt(square) <= RISK / len(MARGINS):
             return True, None
         direction *= square / previous
@@ -104,4 +104,4 @@ def _factors(chain: CellChain, level: float, lift: float) -> bool:
 
 
 def _unit(x: Floats) -> Floats:
-    return x / (np.linalg.norm(x) or 1.0)
+    return x / (sqrt(inner(x, x)) or 1.0)
