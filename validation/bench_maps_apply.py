@@ -12,6 +12,7 @@ import tracemalloc
 import numpy as np
 import skfem
 from scipy.integrate import solve_ivp
+from support.random_shapes import fractal_coast
 from support.study import MESHES, Study, cpu_seconds, wall_seconds
 from support.two_cores import SHARE_OF_ARITHMETIC, arithmetic_gain
 
@@ -100,10 +101,19 @@ study.claim(extra < 200, "Ten million points need under 200 MB beyond the input 
 for name, least in {
     "elastic": 10 if domain.dim == 2 else 3,
     "elastic, bent_tube": 3,
-    "potential": 1,
     "potential, bent_tube": 0.4,
 }.items():
     study.claim(rows[name]["forward, M/s"] >= least, f"The map '{name}' moves at least {least} million points a second")
+os.environ["FEM_FLOW_THREADS"], speeds = "1", []
+for seed in range(1 if study.quick else 9):  # the coasts on which `bench_main_job.py` times the build
+    g = ff.potential_map(ff.Domain(fractal_coast(60, seed)))
+    x = ff.sample(g.reference, MANY // 16, rng=0)
+    speeds.append(len(x) / cpu_seconds(lambda g=g, x=x: g(x), 5) / 1e6)
+study.claim(
+    np.median(speeds) >= 1,
+    "The flow onto a coast of 60 vertices moves a million points a second "
+    f"(median: {np.median(speeds):.2f}, least: {min(speeds):.2f})",
+)
 gain = min(row["two threads"] for row in rows.values())
 arithmetic = arithmetic_gain()
 study.claim(

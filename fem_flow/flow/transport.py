@@ -1,18 +1,20 @@
 """The exact flow of a field that is given by its fluxes through the faces of a moving mesh, at order 1 or 2."""
 
 from collections.abc import Iterable
+from functools import cached_property
 
 import numpy as np
 
 from fem_flow.core.arrays import Floats, Ints
 from fem_flow.core.jit.compiled import axes
-from fem_flow.flow.affine_transport import LONGEST, carry_through_slab, eigenvalue_sizes
+from fem_flow.flow.affine_transport import LONGEST, carry_through_slab, eigenvalue_sizes, leap_tables, workspace
 from fem_flow.flow.straight_transport import carry_through_slabs
 from fem_flow.geometry.mesh.mesh import Mesh
 from fem_flow.geometry.mesh.topology import FACE_CORNERS, Topology
 
 MOST_STRAIN = 2.0  # of a cell against its own motion, in one slab: ten times what a resolved flow has
 LIMITINGS = 8  # since a face's new tilt changes the cell on its other side too
+MOST_LEAPS = 200_000  # cells × slabs, past which a table of leaps is too large for the cache, and not worth its memory
 
 
 class Transport:
@@ -30,9 +32,6 @@ class Transport:
         else:
             self._matrices = _rate_matrices(topology, self.fluxes)
             self._longest = np.array([LONGEST / (eigenvalue_sizes(matrices) + 1e-300) for matrices in self._matrices])
-            growth = np.diff(self.masses, axis=0) / self.masses[:-1]
-            self._spans = np.divide(np.log1p(growth), growth, np.ones_like(growth), where=growth != 0)
-            self._spans /= topology.dim * self.masses[:-1]
 
     def carry(
         self,
@@ -53,10 +52,20 @@ class Transport:
             tables = self.masses[slabs.start :], self._roots[slabs.start :], self._outflows[slabs.start : slabs.stop]
             carry_through_slabs(*mesh, *tables, backward, *points)
             return
+        work = workspace(len(cells))
         for slab in reversed(slabs) if backward else slabs:
-            tables = self._matrices[slab], self._longest[slab], self._spans[slab]
+            tables = self._matrices[slab], self._longest[slab], self._leaps[backward][slab]
             first, last = self.masses[slab + backward], self.masses[slab + 1 - backward]
-            carry_through_slab(*mesh, *tables, first, last, -1.0 if backward else 1.0, *points)
+            carry_through_slab(*mesh, *tables, first, last, -1.0 if backward else 1.0, *points, work)
+
+    @cached_property
+    def _leaps(self) -> tuple[Floats, Floats]:
+        cells = slice(None if self._longest.size <= MOST_LEAPS else 0)
+        masses = self.masses[:, cells]
+        growth = np.diff(masses, axis=0) / masses[:-1]
+        spans = np.divide(np.log1p(growth), growth, np.ones_like(growth), where=growth != 0)
+        spans /= self.topology.dim * masses[:-1]
+        return leap_tables(self._matrices[:, cells], spans, self._longest[:, cells])
 
     def corner_shifts(self, slab: int, mesh: Mesh) -> Floats:
         """(cells, corners, dim): at order 2, the velocity relative to the mesh, times the slab's length."""

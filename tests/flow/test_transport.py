@@ -152,3 +152,26 @@ def test_wild_tilts_are_limited_and_every_balance_is_kept():
         return abs(np.linalg.eigvals(shifts.swapaxes(1, 2) @ mesh.gradients)).max()
 
     assert 0.1 * MOST_STRAIN < strain(tamed) <= MOST_STRAIN < strain(wild) / 10
+
+
+@pytest.mark.parametrize("backward", [False, True])
+@pytest.mark.parametrize("dim", [2, 3])
+def test_leaps_end_where_steps_do_even_for_paths_that_graze_a_face(dim, backward, monkeypatch):
+    mesh, rng = cube(dim, 1), np.random.default_rng(0)
+    masses = np.array([mesh.volumes, mesh.volumes * (0.98 + 0.04 * mesh.centres[:, 0])])
+    tilts = 0.1 * mesh.volumes.mean() * rng.normal(size=(len(mesh.topology.inner_sides), dim))
+    fluxes = balancing_fluxes(mesh, masses[0] - masses[1], 1)[:, None] + tilts - tilts.mean(axis=1, keepdims=True)
+    starts, near_faces = rng.integers(len(mesh.cells), size=100_000), rng.dirichlet([0.5] * (dim + 1), 100_000)
+    results = []
+    for most in (len(mesh.cells), 0):
+        monkeypatch.setattr("fem_flow.flow.transport.MOST_LEAPS", most)
+        transport = Transport(mesh.topology, masses, [fluxes])
+        cells, weights, tangents = starts.astype(np.int32), near_faces.copy(), mesh.gradients[starts]
+        transport.carry(cells, weights, backward, tangents)
+        results.append((cells, weights, tangents, np.isfinite(transport._leaps[0]).all(axis=(2, 3)).sum()))
+    leaping, stepping = results
+    assert leaping[3] > len(mesh.cells) / 2
+    assert stepping[3] == 0
+    np.testing.assert_array_equal(leaping[0], stepping[0])
+    np.testing.assert_allclose(leaping[1], stepping[1], atol=1e-12)
+    np.testing.assert_allclose(leaping[2], stepping[2], atol=1e-9)

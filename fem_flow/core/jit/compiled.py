@@ -37,9 +37,9 @@ def kernel(function: Callable[..., Any], **options: Any) -> Any:
     return numba.njit(function, nogil=True, **_OPTIONS, **options)
 
 
-def lean_kernel(function: Callable[..., Any]) -> Any:
+def lean_kernel(function: Callable[..., Any], **options: Any) -> Any:
     """A kernel that allocates nothing, and so can skip reference counts, which are atomic and slow."""
-    return kernel(function, _nrt=False)
+    return kernel(function, _nrt=False, **options)
 
 
 def inline(function: Callable[..., Any]) -> Any:
