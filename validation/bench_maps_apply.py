@@ -3,16 +3,19 @@
 Problem: map one point, a hundred, and millions.
 Method:  processor time on one thread. The peer integrates the same flow, slab by slab, as one system for all points,
          with the velocity of our stream function on the mid-slab mesh. Two threads are timed by the clock.
+         The countries are every fourth of Natural Earth's at 1:110m (public domain), which come with pyogrio.
 Result:  transport is at least 100 times as fast as the peer, and memory does not grow with the number of points.
 """
 
 import os
 import tracemalloc
+from importlib.resources import files
 
 import numpy as np
+import pyogrio
+import shapely
 import skfem
 from scipy.integrate import solve_ivp
-from support.random_shapes import fractal_coast
 from support.study import MESHES, Study, cpu_seconds, wall_seconds
 from support.two_cores import SHARE_OF_ARITHMETIC, arithmetic_gain
 
@@ -22,6 +25,7 @@ from fem_flow.maps.flows.fields import ShownPotentialFlow
 os.environ["FEM_FLOW_THREADS"] = "1"
 study = Study(__file__, __doc__, shape="horseshoe.geo")
 MANY = 2**14 if study.quick else 2**21
+COUNTRIES = files("pyogrio") / "tests/fixtures/naturalearth_lowres/naturalearth_lowres.shp"
 
 
 def peer(g: ff.Map):
@@ -105,14 +109,14 @@ for name, least in {
 }.items():
     study.claim(rows[name]["forward, M/s"] >= least, f"The map '{name}' moves at least {least} million points a second")
 os.environ["FEM_FLOW_THREADS"], speeds = "1", []
-for seed in range(1 if study.quick else 9):  # the coasts on which `bench_main_job.py` times the build
-    g = ff.potential_map(ff.Domain(fractal_coast(60, seed)))
-    x = ff.sample(g.reference, MANY // 16, rng=0)
+for outline in shapely.from_wkb(pyogrio.raw.read(str(COUNTRIES))[2])[:: 100 if study.quick else 4]:
+    g = ff.potential_map(ff.Domain(max(shapely.get_parts(outline), key=shapely.area)))
+    x = ff.sample(g.reference, MANY // 32, rng=0)
     speeds.append(len(x) / cpu_seconds(lambda g=g, x=x: g(x), 5) / 1e6)
 study.claim(
     np.median(speeds) >= 1,
-    "The flow onto a coast of 60 vertices moves a million points a second "
-    f"(median: {np.median(speeds):.2f}, least: {min(speeds):.2f})",
+    "The flow onto a typical country moves a million points a second "
+    f"(of {len(speeds)} mainlands, median: {np.median(speeds):.2f}, least: {min(speeds):.2f})",
 )
 gain = min(row["two threads"] for row in rows.values())
 arithmetic = arithmetic_gain()

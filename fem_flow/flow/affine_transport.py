@@ -21,6 +21,7 @@ import numpy as np
 
 from fem_flow.core.arrays import Floats, Ints
 from fem_flow.core.jit.compiled import Axes, inline, lean_kernel
+from fem_flow.core.jit.prefetch import AHEAD, prefetch
 
 TERMS = 10
 LONGEST = 0.14  # a step's s times the size of A's eigenvalues, for which the first term left out is below 1e-15
@@ -98,6 +99,7 @@ def carry_through_slab(
     dim, corners = len(axes), len(axes) + 1
     (queue, clock, trust, batches, unfinished, scratch), count = work, 0
     for n in range(len(cells)):
+        prefetch(leaps, cells[min(n + AHEAD, len(cells) - 1)], 2)
         queue[np.uint32(count)], clock[n], trust[n] = n, 0.0, 1.0
         count += cells[n] >= 0 and not (len(leaps) > 0 and _leap(dim, leaps, np.uint32(cells[n]), n, weights, tangents))
     batch = batches[0]
@@ -108,6 +110,9 @@ def carry_through_slab(
             for k in range(lanes):
                 n = queue[np.uint32(start + k)]
                 cell = np.uint32(cells[n])
+                prefetch(matrices, cells[queue[np.uint32(min(start + k + LANES, count - 1))]], 2)
+                prefetch(neighbours, cell, 1)
+                prefetch(slots, cell, 1)
                 batch.masses[k], batch.changes[k] = _mass(first, last, cell, clock[n]), last[cell] - first[cell]
                 batch.times[k], batch.trusts[k], batch.lengths[k] = clock[n], trust[n], longest[cell]
                 for i in range(corners):

@@ -117,7 +117,7 @@ class ChainMap(Map):
 
     @property
     def _outgrows_cache(self) -> bool:
-        return self.dim == 3 or len(self.inner_mesh.cells) > 6_000
+        return len(self.inner_mesh.cells) > 6_000
 
     @cached_property
     def reference_frame(self) -> Frame:

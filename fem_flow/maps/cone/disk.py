@@ -12,6 +12,7 @@ from fem_flow.core.jit.compiled import inline, kernel
 from fem_flow.core.matrices import spectral_norms
 
 BINS_PER_EDGE = 8
+ARCTAN_TERMS = 11  # enough for round-off, up to π/16
 
 
 class DiskCone:
@@ -49,18 +50,31 @@ class DiskCone:
 
     def inverse(self, points: Floats, slack: float = 1e-12) -> Floats:
         tables = self._bearings, self._bearing_guesses, self._pieces, self._headings
-        return _back(points, _angles(points), *tables, self.radius, slack * self.lipschitz)
+        return _back(points, _angles(points.ravel()), *tables, self.radius, slack * self.lipschitz)
 
     def to_arrays(self) -> Arrays:
         return self._arrays
 
     def _along(self, points: Floats, slack: float, differentiate: bool) -> tuple[Floats, Floats]:
         tables = self._offset, self._starts, self._guesses, self._pieces
-        return _along(points, _angles(points), *tables, self.radius, slack, differentiate)
+        return _along(points, _angles(points.ravel()), *tables, self.radius, slack, differentiate)
 
 
-def _angles(points: Floats) -> Floats:
-    return np.arctan2(points[:, 1].copy(), points[:, 0].copy())  # NumPy's is vectorised if contiguous
+@kernel
+def _angles(flat: Floats) -> Floats:
+    """As by arctan2, which few processors get vectorised. Three halvings leave an angle for a short series."""
+    angles = np.empty(len(flat) // 2)
+    for n in range(len(angles)):
+        x, y = flat[2 * n], flat[2 * n + 1]
+        run = abs(x)
+        for _ in range(3):
+            run += np.sqrt(run * run + y * y)
+        slope, series = y / (run + 1e-150), 0.0
+        for k in range(ARCTAN_TERMS - 1, -1, -1):
+            series = 1 / (2 * k + 1) - slope * slope * series
+        angle = 8 * slope * series
+        angles[n] = np.copysign(np.pi, y) - angle if x < 0 else angle
+    return angles
 
 
 @inline
