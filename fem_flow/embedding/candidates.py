@@ -41,7 +41,7 @@ SHARPENING = {
 MILD_STRETCH = {2: 20.0, 3: 1000.0}
 FIRM = (0.5, 2.0)  # volumes count far more than shear, so that a neck bends to make room for its lobe
 FIRM_TOLERANCE = 0.002  # one lobe among the hundreds on a coast holds little of the energy
-GENTLE = (1.0, 4.0)  # the first balance is under these
+GENTLE = (1.0, 4.0)  # the first balance is under these. A solid starts higher, or its slivers would stray.
 LADDER = (Stage(2, 4, 4), Stage(4, 6, 4, refines=True), Stage(8, 10, 4, refines=True), Stage(16, 16, 4))
 # In a neck, the few worst cells still count too little at q = 20. On a milder shape more would not pay,
 # and on extreme ones it would overflow.
@@ -75,7 +75,7 @@ def sharpened_then_balanced(embedding: Embedding) -> Balance | None:
 def balanced_then_sharpened(embedding: Embedding) -> Balance | None:
     """Balance under a low exponent, and keep the balance while it rises, as far as that succeeds."""
     for _ in range(TRIES):
-        balance = Balance.of(embedding.relaxed([FIRM], FIRM_TOLERANCE), *GENTLE).stepped().settled(FIRST_BALANCE)
+        balance = _gentle(embedding).stepped().settled(FIRST_BALANCE)
         if balance.can_shift:
             break
         if len(embedding.mesh.cells) > MOST_TO_DIVIDE:
@@ -83,10 +83,17 @@ def balanced_then_sharpened(embedding: Embedding) -> Balance | None:
         embedding = _divided(balance.embedding)
     else:
         return None
-    return _climbed(balance, LADDER)
+    return _climbed(balance, LADDER[1:] if embedding.mesh.dim == 3 else LADDER)
 
 
 ATTEMPTS = {"sharpened, then balanced": sharpened_then_balanced, "balanced, then sharpened": balanced_then_sharpened}
+
+
+def _gentle(embedding: Embedding) -> Balance:
+    if embedding.mesh.dim == 2:
+        return Balance.of(embedding.relaxed([FIRM], FIRM_TOLERANCE), *GENTLE)
+    shear, bulk, steps, _ = SHARPENING[3][0]
+    return Balance.of(embedding.improved(shear, bulk, steps, CONVERGED), shear, bulk)
 
 
 def _climbed(balance: Balance, stages: tuple[Stage, ...]) -> Balance:

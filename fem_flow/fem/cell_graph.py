@@ -27,11 +27,13 @@ class CellNetwork:
         self._divergence, self._conductances = topology.divergence, conductances(topology, capacities) * open_faces
         ground = 1e-15 * capacities  # keeps the pivots positive behind a neck that conducts less than round-off
         ground[capacities.argmax()] = capacities.max()
-        self._solve = Cholesky(self._divergence * self._conductances @ self._divergence.T + sparse.diags_array(ground))
+        self.pressures = Cholesky(
+            self._divergence * self._conductances @ self._divergence.T + sparse.diags_array(ground)
+        )
 
     def fluxes(self, losses: Floats) -> Floats:
         """The least fluxes whose net outflow from each cell is `losses`, to round-off. These must sum to zero."""
         fluxes = np.zeros(len(self._conductances))
         for _ in range(3):  # iterative refinement, on the fluxes, whose digits a large pressure would cancel
-            fluxes += self._conductances * (self._divergence.T @ self._solve(losses - self._divergence @ fluxes))
+            fluxes += self._conductances * (self._divergence.T @ self.pressures(losses - self._divergence @ fluxes))
         return fluxes

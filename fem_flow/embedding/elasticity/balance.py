@@ -23,15 +23,15 @@ from fem_flow.embedding.elasticity.stokes import Stokes
 from fem_flow.fem.cell_graph import CellNetwork, conductances, load
 from fem_flow.geometry.mesh.mesh import Mesh
 
-LEAK = (
-    0.5  # a load x costs a cell (q² + 4) x²/(2 LEAK) of its energy. With less, the mesh locks; with more, shifts shear.
-)
-ENERGY_FLOOR = 0.3  # of the mean density: under a high exponent, nothing else would keep the mild cells in shape
+# A load x costs a cell (q² + 4) x²/(2 LEAK) of its energy. With less, the mesh locks; with more, shifts shear.
+LEAK = 0.5
 MOST_LOAD = 0.9  # a shift needs every load below 1, and stretches without bound on the way there
 EASY_LOAD = 0.3  # a cell with more is spared in the next step
 MOST_GROWTH = 1.3  # of the worst stretch in one step, which a large pressure would otherwise pay for
 ROUND_OFF = 1e-6  # the rise of the Lagrangian that is put down to it, so that a step from the solution is whole
 LENGTHS = 0.5 ** np.arange(16)  # the shares of a step that are tried
+# Among a solid's many cells, each step overloads some few, and another step would only overload others.
+FEW, DETOURS = 0.002, {2: 0, 3: 7}  # if no greater share is overloaded, fluxes are sent round them, at most so often
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,7 +39,7 @@ class Balance:
     """An embedding on its way to balance, under the exponents q = `shear` and k = `bulk`.
 
     A cell's `care` divides its part in L, so that less flux is left to it. The last step went the share `length` of
-    its way, and promised to remove the share `promise` of the energy.
+    its way, and promised to remove the share `promise` of the energy. It found `pressure`.
     """
 
     embedding: Embedding
@@ -49,6 +49,7 @@ class Balance:
     care: Floats | float = 1.0
     length: float = 1.0
     promise: float = np.inf
+    pressure: Floats | None = None
 
     @classmethod
     def of(cls, embedding: Embedding, shear: float, bulk: float) -> Balance:
@@ -57,9 +58,14 @@ class Balance:
     @cached_property
     def fluxes(self) -> Floats:
         """The least that make the volumes of `embedding.reference_mesh` exact."""
-        mesh = self.embedding.mesh
-        network = CellNetwork(mesh.topology, self._capacities)
-        return network.fluxes(self.embedding.reference_mesh.volumes - mesh.volumes)
+        mesh, masses, capacities = self.embedding.mesh, self.embedding.reference_mesh.volumes, self._capacities
+        for _ in range(1 + DETOURS[mesh.dim]):
+            fluxes = CellNetwork(mesh.topology, capacities).fluxes(masses - mesh.volumes)
+            loads = load(mesh.topology, masses, fluxes)
+            if not 0 < (loads >= MOST_LOAD).mean() <= FEW:
+                break
+            capacities = capacities / np.clip(2 * loads, 1, 3) ** 3  # a flux answers slowly to one cell's capacity
+        return fluxes
 
     @property
     def can_shift(self) -> bool:
@@ -81,18 +87,15 @@ class Balance:
         mesh, state, newton = self.embedding.mesh, self.embedding.strain, self.embedding.mechanics[1]
         energy, laid = self._energy, self._laid
         gradient, blocks = energy.derivatives(state)
-        solve = self.stokes.solver(laid, gradient, blocks, self._capacities, self._compliances)
-        direction, pressure = solve(-gradient, _excess(mesh, laid.volumes))
+        solve = self.stokes.solver(laid, gradient, blocks, self._capacities, self._compliances, self.pressure)
+        direction, pressure = solve.whole(-gradient, excess := _excess(mesh, laid.volumes))
 
-        hessian = newton.matrix(blocks)
-        # In the plane a further solve costs little. Then the step follows a parabola, along which neither the
-        # boundary's curve nor the volumes' terms of second order are errors.
-        bend = np.zeros_like(direction)
-        if self.stokes.is_factored:
-            sag = newton.constraint.curving(state.points, direction)
-            forces = -(hessian @ sag.ravel()).reshape(sag.shape)
-            swelling = mesh.moved(state.points + sag).volumes - laid.volumes + mesh.moved(direction).volumes
-            bend = sag + solve(forces, _excess(mesh, swelling))[0]
+        # The step follows a parabola, along which neither the boundary's curve nor the volumes' terms of second order
+        # are errors.
+        hessian, sag = newton.matrix(blocks), newton.constraint.curving(state.points, direction)
+        sagged, ahead, behind = (mesh.moved(state.points + step).volumes for step in (sag, direction, -direction))
+        swelling = _excess(mesh, sagged + (ahead + behind) / 2 - 2 * laid.volumes)
+        bend = sag + solve.smooth(-(hessian @ sag.ravel()).reshape(sag.shape), swelling)[0]
 
         start, limit = energy.value(state), MOST_GROWTH * state.stretch.max()
 
@@ -107,14 +110,16 @@ class Balance:
         else:
             return replace(self, length=0.0)
         foreseen = conductances(mesh.topology, self._capacities) * (mesh.topology.divergence.T @ pressure)
-        if length == 1 and self.stokes.is_factored:
+        if length == 1 or mesh.dim == 3:  # a solid's steps are seldom whole
             # What the parabola missed can exceed the cells of a narrow neck.
-            missed = _excess(mesh, mesh.moved(trial.points).volumes) - mesh.topology.divergence @ foreseen
-            mended = newton.along(trial, solve(0 * gradient, missed)[0], 0.0, 1.0)
+            planned = (1 - length) * excess + length * (mesh.topology.divergence @ foreseen)
+            missed = _excess(mesh, mesh.moved(trial.points).volumes) - planned
+            mended = newton.along(trial, solve.smooth(0 * gradient, missed)[0], 0.0, 1.0)
             trial = trial if mended.folded or mended.stretch.max() > limit else mended
         care = self.care * np.clip(load(mesh.topology, laid.volumes, foreseen) / EASY_LOAD, 1, 1 + length) ** 2
         promise = float(direction.ravel() @ (hessian @ direction.ravel())) / 2
-        return replace(self, embedding=self.embedding.at(trial), care=care, length=length, promise=promise)
+        embedding = self.embedding.at(trial)
+        return Balance(embedding, self.stokes, self.shear, self.bulk, care, length, promise, pressure)
 
     @cached_property
     def _laid(self) -> Mesh:
@@ -123,9 +128,7 @@ class Balance:
     @cached_property
     def _energy(self) -> Elasticity:
         energy = self.embedding.mechanics[0].stiffened(self.shear, self.bulk)
-        densities = energy.densities(self.embedding.strain)
-        floor = ENERGY_FLOOR * np.average(densities, weights=energy.weights)
-        return replace(energy, weights=energy.weights * (1 + floor / densities))
+        return replace(energy, weights=energy.weights * (1 + energy.shortfalls(self.embedding.strain)))
 
     @cached_property
     def _compliances(self) -> Floats:

@@ -23,6 +23,7 @@ from fem_flow.fem.assembly import Pattern
 from fem_flow.geometry.mesh.mesh import Mesh
 
 WEIGHT_FLOOR = 0.05  # of the mean cell: real outlines force tiny cells, which would otherwise be sacrificed
+ENERGY_FLOOR = 0.3  # of the mean density: under a high exponent, nothing else would keep the mild cells in shape
 LARGEST_EXPONENT = 600  # exp overflows at 709, and the sum over cells needs some room
 
 
@@ -98,6 +99,11 @@ class Elasticity:
         energies = self.weights * self.densities(state)
         return energies.sum() / (energies * self.bulk**2)
 
+    def shortfalls(self, state: Strain) -> Floats:
+        """The share ENERGY_FLOOR of the mean density, over each cell's own."""
+        densities = self.densities(state)
+        return ENERGY_FLOOR * np.average(densities, weights=self.weights) / densities
+
     def value(self, state: Strain) -> float:
         """The logarithm of the energy."""
         if state.folded:
@@ -106,8 +112,11 @@ class Elasticity:
             elastic = np.log((self.weights * self.densities(state)).sum())
         return float(elastic + (self.tension.value(state.points) if self.tension else 0))
 
-    def derivatives(self, state: Strain) -> tuple[Floats, Floats]:
-        """Of `value`: the gradient (vertices, dim), and a positive Hessian as the dim × dim blocks of `pattern`."""
+    def derivatives(self, state: Strain, braces: Floats | float = 1.0) -> tuple[Floats, Floats]:
+        """Of `value`: the gradient (vertices, dim), and a positive Hessian as the dim × dim blocks of `pattern`.
+
+        `braces` multiply each cell's part in the Hessian. They shorten a step there, and leave the minimum where it is.
+        """
         dim, q, k = self.rest.dim, self.shear, self.bulk
         distortion, swelling = self._arguments(state)
         if not abs(distortion).max() + abs(swelling).max() < LARGEST_EXPONENT:
@@ -127,7 +136,15 @@ class Elasticity:
             gradient, blocks = gradient + forces, blocks + stiffness
         decomposition = state.sigma, state.left, state.turned
         kernels.assemble(
-            axes(dim), self.rest.cells, self.pattern.slots, *decomposition, first, second, gradient, blocks
+            axes(dim),
+            self.rest.cells,
+            self.pattern.slots,
+            *decomposition,
+            first,
+            second,
+            braces * np.ones(len(shape)),
+            gradient,
+            blocks,
         )
         return gradient, blocks
 

@@ -95,6 +95,7 @@ def assemble(
     turned: Floats,
     first: Floats,
     second: Floats,
+    braces: Floats,
     gradient: Floats,
     blocks: Floats,
 ) -> None:
@@ -139,7 +140,7 @@ def assemble(
                         total = 0.0
                         for k in range(dim):
                             total += left[cell, a, k] * inner[k, m]
-                        half[a, m] = total
+                        half[a, m] = total * braces[cell]
                 slot, mirror = np.uint32(slots[cell, i, j]), np.uint32(slots[cell, j, i])
                 for a in range(dim):
                     for b in range(dim):

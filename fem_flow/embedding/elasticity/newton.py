@@ -90,7 +90,9 @@ class Newton:
 
     def step(self, energy: Elasticity, state: Strain) -> tuple[Strain, float]:
         """The state after one step, and the share of the energy that a full step promised to remove."""
-        gradient, blocks = energy.derivatives(state)
+        # Beside one crushed cell all others are soft, and a tension would throw them about.
+        braces = np.maximum(energy.shortfalls(state), 1) if energy.tension else 1.0
+        gradient, blocks = energy.derivatives(state, braces)
         solve, hessian = self.inverse(state.points, gradient, blocks), self.matrix(blocks)
 
         def settled(motion: Floats) -> Floats:

@@ -85,7 +85,7 @@ def _drawn_to(embedding: Embedding, sectors: Floats) -> Floats:
     energy, laid = energy.stiffened(1, 2), fan.moved(state.points)
     compliances = laid.volumes**2 * energy.compliances(state)
     solve = Stokes(newton).solver(laid, *energy.derivatives(state), LEAK * compliances, compliances)
-    step = solve(0 * state.points, laid.volume * (sectors / sectors.sum() - fan.volumes / fan.volume))[0]
+    step = solve.whole(0 * state.points, laid.volume * (sectors / sectors.sum() - fan.volumes / fan.volume))[0]
     for length in LENGTHS:
         trial = newton.along(state, step, 0.0, length)
         if (

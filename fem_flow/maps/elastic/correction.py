@@ -15,11 +15,12 @@ from fem_flow.maps.shift.leg import CorrectedLeg
 # The next three are ratios of the map's stretch to that of its embedding, which the shift can only add to.
 UNNOTICED = 1.01  # a cell that stays below this is not spared
 NEAR_ENOUGH = 1.03  # below it, no further round is made
-GOOD_ENOUGH = 1.5  # below it, no further attempt is made
+GOOD_ENOUGH = {2: 1.5, 3: np.inf}  # below it, no further attempt is made. On a solid one would gain only by luck.
 WORST_SHARE = 0.3  # cells below this share of the worst stretch wait their turn, or all would be spared alike
 MOST_HARM = 4.0  # a round divides a cell's flux by at most about this, lest the flux only move to the next cell
 PATIENCE, LEAST_GAIN = 2, 0.02  # the rounds end when this many in a row have not gained this share of the stretch
 MAX_ROUNDS = 12  # most shapes take one to three
+REROUTINGS, WORTH_REROUTING = {2: 0, 3: 3}, 0.95  # in a round: so many at most, while each leaves at most this share
 QUARTERED = (4.0, 8.0)  # exponents (q, k) after quartering: low enough for one step to balance the finer mesh
 
 
@@ -39,7 +40,7 @@ def exact_leg(embedding: Embedding, levels: int = 0) -> tuple[CorrectedLeg, str]
     for name, attempt in ATTEMPTS.items():
         if balance := attempt(embedding):
             found[name] = result = _corrected(balance)
-            if result.stretch < GOOD_ENOUGH * result.embedding.strain.stretch.max():
+            if result.stretch < GOOD_ENOUGH[embedding.mesh.dim] * result.embedding.strain.stretch.max():
                 break
     if not found:
         raise _unbalanced()
@@ -58,22 +59,38 @@ def _corrected(balance: Balance) -> Corrected:
     found: list[Corrected] = []
     for count in range(MAX_ROUNDS):
         report("Correcting the volumes", count)
-        embedding, own = balance.embedding, balance.embedding.strain.stretch
-        found.append(
-            last := Corrected(CorrectedLeg.of(embedding.reference_mesh, embedding.mesh, balance.fluxes), embedding)
-        )
+        own = balance.embedding.strain.stretch
+        found.append(last := _rerouted(balance))
         stretches = [result.stretch for result in found]
         stalled = min(stretches[-PATIENCE:]) > (1 - LEAST_GAIN) * min(stretches[:-PATIENCE], default=np.inf)
         if stalled or last.stretch < NEAR_ENOUGH * own.max():
             break
-        unnoticed = max(UNNOTICED * own.max(), WORST_SHARE * last.stretch)
-        harm = np.clip((last.leg.stretches[0] - own) / (unnoticed - own), 1, MOST_HARM)
-        balance = replace(balance, care=balance.care * harm**2).stepped().settled(NEXT_BALANCE)
+        balance = _sparing(balance, last).stepped().settled(NEXT_BALANCE)
         if not balance.can_shift:
             break
     else:
         found = [replace(result, embedding=result.embedding.capped("correction", MAX_ROUNDS)) for result in found]
     return min(found, key=lambda result: result.stretch)
+
+
+def _rerouted(balance: Balance) -> Corrected:
+    """With the mesh held still, sparing a cell costs a solid far less than a step does, and cannot upset it."""
+    embedding = balance.embedding
+    found: list[Corrected] = []
+    for _ in range(1 + REROUTINGS[embedding.mesh.dim]):
+        if found and not (balance := _sparing(balance, found[-1])).can_shift:
+            break
+        found.append(Corrected(CorrectedLeg.of(embedding.reference_mesh, embedding.mesh, balance.fluxes), embedding))
+        if len(found) > 1 and found[-1].stretch > WORTH_REROUTING * found[-2].stretch:
+            break
+    return min(found, key=lambda result: result.stretch)
+
+
+def _sparing(balance: Balance, last: Corrected) -> Balance:
+    own = balance.embedding.strain.stretch
+    unnoticed = max(UNNOTICED * own.max(), WORST_SHARE * last.stretch)
+    harm = np.clip((last.leg.stretches[0] - own) / (unnoticed - own), 1, MOST_HARM)
+    return replace(balance, care=balance.care * harm**2)
 
 
 def _unbalanced() -> ConvergenceError:
