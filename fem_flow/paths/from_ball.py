@@ -14,7 +14,7 @@ from fem_flow.geometry.mesh.refine import quarter, with_midpoints
 from fem_flow.paths.segment import PathSegment
 from fem_flow.paths.steering.steer import steered
 
-LONGEST_SLAB = 1 / 16
+SLABS, FINE_MESH = 16, 500  # a path has at least so many slabs. On fewer cells it has fewer, as those limit its accuracy.
 
 
 def path_from_ball(domain: Domain, cells: int | None, steer: bool) -> tuple[PathSegment, str]:
@@ -68,17 +68,17 @@ def _unturned(target: Mesh, frames: list[Floats]) -> list[Mesh]:
 
 def _evened(segment: PathSegment) -> PathSegment:
     """Merge short slabs where no cell turns over, and divide long ones, in which the flow would be crude."""
-    kept = [0]
+    kept, longest = [0], 1 / min(SLABS, round(SLABS * np.sqrt(len(segment.topology.cells) / FINE_MESH)) or 1)
     for step in range(1, segment.steps):
         start = segment.mesh(kept[-1])
-        short = segment.times[step + 1] - segment.times[kept[-1]] <= LONGEST_SLAB
+        short = segment.times[step + 1] - segment.times[kept[-1]] <= longest
         if not (short and safe_share(start, segment.positions[step + 1] - start.points) == 1):
             kept.append(step)
     segment = PathSegment(segment.topology, segment.times[[*kept, -1]], segment.positions[[*kept, -1]])
     times, positions = [0.0], [segment.positions[0]]
     for slab in range(segment.steps):
         start, end = segment.times[slab : slab + 2]
-        between = np.linspace(start, end, int(np.ceil((end - start) / LONGEST_SLAB)) + 1)[1:-1]
+        between = np.linspace(start, end, int(np.ceil((end - start) / longest)) + 1)[1:-1]
         times += [*between, end]
         positions += [*(segment.mesh_at(time).points for time in between), segment.positions[slab + 1]]
     return PathSegment(segment.topology, np.array(times), np.array(positions))

@@ -63,10 +63,12 @@ def representatives(vertices: Floats, tolerance: float) -> Ints:
     order = np.lexsort(vertices.T)
     fresh = np.append(True, (vertices[order[1:]] != vertices[order[:-1]]).any(axis=1))
     distinct = vertices[order[fresh]]
-    pairs = KDTree(distinct, balanced_tree=False).query_pairs(tolerance, output_type="ndarray")
+    pairs = KDTree(distinct, balanced_tree=False, compact_nodes=False).query_pairs(tolerance, output_type="ndarray")
     clusters = np.empty(len(vertices), np.int64)
     clusters[order] = components(len(distinct), pairs)[np.cumsum(fresh) - 1]
-    return np.unique(clusters, return_index=True)[1][clusters]
+    firsts = np.full(len(vertices), len(vertices))
+    np.minimum.at(firsts, clusters, np.arange(len(vertices)))
+    return firsts[clusters]
 
 
 def copies(simplices: Ints) -> tuple[Ints, Bools]:

@@ -28,8 +28,11 @@ def from_polygons(polygons: Geometries, vertices: Floats | None = None) -> Bound
     rings, owners = shapely.get_rings(shapely.orient_polygons(polygons), return_index=True)
     corners, shells = shapely.get_coordinates(rings, return_index=True)
     if vertices is None:
-        vertices = corners[np.sort(np.unique(_as_complex(corners), return_index=True)[1])]
-    numbers = _numbers(corners, vertices)
+        _, firsts, alike = np.unique(_as_complex(corners), return_index=True, return_inverse=True)
+        is_first = firsts[alike] == np.arange(len(corners))
+        vertices, numbers = corners[is_first], (np.cumsum(is_first) - 1)[firsts[alike]]
+    else:
+        numbers = _numbers(corners, vertices)
     starts = np.flatnonzero(shells[1:] == shells[:-1])
     return Boundary(vertices, np.column_stack([numbers[starts], numbers[starts + 1]]), shells[starts], owners)
 
@@ -62,10 +65,14 @@ def is_noded(vertices: Floats, edges: Ints) -> bool:
 
 def enclosed(vertices: Floats, edges: Ints) -> Geometries:
     """The polygons to the left of edges that meet only at their ends, in a canonical order."""
-    faces = shapely.get_parts(shapely.normalize(shapely.polygonize(chains(vertices, edges))))
+    lines = chains(vertices, edges)
+    is_ring = len(lines) == 1 and lines[0].is_closed  # which needs no search for faces
+    faces = shapely.get_parts(shapely.normalize(shapely.Polygon(lines[0]) if is_ring else shapely.polygonize(lines)))
     # A normal exterior runs clockwise, so a face is inside if its first edge, reversed, is one of those given.
     rims = shapely.get_exterior_ring(faces)
-    head, tail = (_numbers(shapely.get_coordinates(shapely.get_point(rims, k)), vertices) for k in (0, 1))
+    corners = shapely.get_coordinates(shapely.get_point(rims, [[0], [1]]))
+    likely = np.flatnonzero(np.isin(vertices[:, 0], corners[:, 0]))
+    head, tail = likely[_numbers(corners, vertices[likely])].reshape(2, -1)
     return faces[np.isin(tail * len(vertices) + head, edges[np.isin(edges[:, 0], tail)] @ [len(vertices), 1])]
 
 
