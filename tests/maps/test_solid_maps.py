@@ -123,6 +123,14 @@ def test_a_solid_that_is_cut_open_is_covered_evenly(build, solid, cut):
     np.testing.assert_allclose(np.cov(y.T), np.trace(inertia) / 2 * np.eye(3) - inertia, atol=6e-3)
 
 
+def test_a_lobe_behind_a_neck_is_balanced_with_little_stretch():
+    blocks = [[[0, 0, 0], [1, 1, 1]], [[1.1, 0, 0], [1.7, 1, 1]], [[0.9, 0.3, 0.3], [1.2, 0.7, 0.7]]]
+    clamp = trimesh.boolean.union([trimesh.creation.box(bounds=corners) for corners in blocks])
+    g = ff.elastic_map(ff.Domain(clamp), cells=600)
+    assert g.route == "rounding; sharpened, then balanced"
+    assert g.stretch.max() < 30
+
+
 def test_a_solid_has_no_box():
     with pytest.raises(InputError, match="planar"):
         ff.elastic_map(ff.Domain(banana()), reference="box")

@@ -12,6 +12,7 @@ import fem_flow as ff
 from fem_flow.core.errors import InputError, ShapeError
 from fem_flow.core.user_functions import central_differences
 from fem_flow.geometry.probes import probe_points
+from fem_flow.maps.cone.disk import _angles
 from fem_flow.maps.cone.radial import cone_onto
 
 
@@ -92,3 +93,10 @@ def test_a_seam_that_would_take_too_many_facets_is_refused(monkeypatch):
     ball = trimesh.creation.icosphere(2)
     with pytest.raises(ff.ConvergenceError, match="over 2,320 facets"):
         cone_onto(np.array(ball.vertices), np.array(ball.faces), stretch=1e9)
+
+
+def test_the_disks_angles_are_those_of_arctan2():
+    rng = np.random.default_rng(0)
+    points = rng.normal(size=(10_000, 2)) * 10 ** rng.uniform(-20, 2, (10_000, 2))
+    points = np.vstack([points, [[0, 0], [1, 0], [0, 1], [0, -1], [-1, 0.0], [-1, -0.0]]])
+    np.testing.assert_allclose(_angles(points.ravel()), np.arctan2(points[:, 1], points[:, 0]), rtol=2e-15, atol=0)

@@ -30,8 +30,9 @@ EASY_LOAD = 0.3  # a cell with more is spared in the next step
 MOST_GROWTH = 1.3  # of the worst stretch in one step, which a large pressure would otherwise pay for
 ROUND_OFF = 1e-6  # the rise of the Lagrangian that is put down to it, so that a step from the solution is whole
 LENGTHS = 0.5 ** np.arange(16)  # the shares of a step that are tried
-# Among a solid's many cells, each step overloads some few, and another step would only overload others.
-FEW, DETOURS = 0.002, {2: 0, 3: 7}  # if no greater share is overloaded, fluxes are sent round them, at most so often
+# In a hard solid each step overloads a few cells, and the next one others. Fluxes can be sent round those instead, but
+# that stretches more than a balance does which the steps find by themselves.
+PATIENCE, FEW, DETOURS = 6, 0.002, {2: 0, 3: 7}  # after so many steps, for at most this share of cells, so many tries
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,6 +51,7 @@ class Balance:
     length: float = 1.0
     promise: float = np.inf
     pressure: Floats | None = None
+    detours: int = 0
 
     @classmethod
     def of(cls, embedding: Embedding, shear: float, bulk: float) -> Balance:
@@ -59,7 +61,7 @@ class Balance:
     def fluxes(self) -> Floats:
         """The least that make the volumes of `embedding.reference_mesh` exact."""
         mesh, masses, capacities = self.embedding.mesh, self.embedding.reference_mesh.volumes, self._capacities
-        for _ in range(1 + DETOURS[mesh.dim]):
+        for _ in range(1 + self.detours):
             fluxes = CellNetwork(mesh.topology, capacities).fluxes(masses - mesh.volumes)
             loads = load(mesh.topology, masses, fluxes)
             if not 0 < (loads >= MOST_LOAD).mean() <= FEW:
@@ -81,6 +83,8 @@ class Balance:
                 break
             report("Balancing the volumes", step)
             balance = balance.stepped()
+            if step + 1 == PATIENCE:
+                balance = replace(balance, detours=DETOURS[self.embedding.mesh.dim])
         return balance
 
     def stepped(self) -> Balance:
@@ -119,7 +123,7 @@ class Balance:
         care = self.care * np.clip(load(mesh.topology, laid.volumes, foreseen) / EASY_LOAD, 1, 1 + length) ** 2
         promise = float(direction.ravel() @ (hessian @ direction.ravel())) / 2
         embedding = self.embedding.at(trial)
-        return Balance(embedding, self.stokes, self.shear, self.bulk, care, length, promise, pressure)
+        return replace(self, embedding=embedding, care=care, length=length, promise=promise, pressure=pressure)
 
     @cached_property
     def _laid(self) -> Mesh:

@@ -22,8 +22,8 @@ FLAT = 1e-16  # the round-off in a triple product of points of the ball
 
 
 def composite_lipschitz(cone: ConePieces, leg: CorrectedLeg) -> float:
-    order = np.argsort(-leg.stretches[0])
-    stretches, corners = leg.stretches[0][order], leg.source.points[leg.source.cells[order]]
+    order = np.argsort(-leg.stretches)
+    stretches, corners = leg.stretches[order], leg.source.points[leg.source.cells[order]]
     # Pairs with a product above the ceiling have been composed, and `worst` bounds them.
     ceiling, worst = float(cone.stretches.max() * stretches[0]), 0.0
     firsts = np.zeros(len(cone.facets), np.int64)

@@ -15,7 +15,7 @@ from fem_flow.maps.shift.leg import CorrectedLeg
 # The next three are ratios of the map's stretch to that of its embedding, which the shift can only add to.
 UNNOTICED = 1.01  # a cell that stays below this is not spared
 NEAR_ENOUGH = 1.03  # below it, no further round is made
-GOOD_ENOUGH = {2: 1.5, 3: np.inf}  # below it, no further attempt is made. On a solid one would gain only by luck.
+GOOD_ENOUGH = {2: 1.5, 3: 4.0}  # below it, no further attempt is made. A solid's slivers always add more.
 WORST_SHARE = 0.3  # cells below this share of the worst stretch wait their turn, or all would be spared alike
 MOST_HARM = 4.0  # a round divides a cell's flux by at most about this, lest the flux only move to the next cell
 PATIENCE, LEAST_GAIN = 2, 0.02  # the rounds end when this many in a row have not gained this share of the stretch
@@ -31,7 +31,7 @@ class Corrected:
 
     @property
     def stretch(self) -> float:
-        return float(self.leg.stretches[0].max())
+        return float(self.leg.stretches.max())
 
 
 def exact_leg(embedding: Embedding, levels: int = 0) -> tuple[CorrectedLeg, str]:
@@ -89,7 +89,7 @@ def _rerouted(balance: Balance) -> Corrected:
 def _sparing(balance: Balance, last: Corrected) -> Balance:
     own = balance.embedding.strain.stretch
     unnoticed = max(UNNOTICED * own.max(), WORST_SHARE * last.stretch)
-    harm = np.clip((last.leg.stretches[0] - own) / (unnoticed - own), 1, MOST_HARM)
+    harm = np.clip((last.leg.stretches - own) / (unnoticed - own), 1, MOST_HARM)
     return replace(balance, care=balance.care * harm**2)
 
 

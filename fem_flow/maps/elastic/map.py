@@ -41,13 +41,13 @@ class ElasticMap(ChainMap):
         """An upper bound on |g(x) − g(y)| / |x − y|, along any path within the reference, from all the pieces."""
         if isinstance(self.cone, BallCone):
             return composite_lipschitz(self.cone.pieces(), *self.legs)
-        return (self.cone.lipschitz if self.cone else 1) * prod(float(leg.stretches[0].max()) for leg in self.legs)
+        return (self.cone.lipschitz if self.cone else 1) * prod(float(leg.stretches.max()) for leg in self.legs)
 
     @cached_property
     def inverse_lipschitz(self) -> float:
         """The same for the inverse, along any path within the domain that crosses no slit."""
         cone = self.cone.inverse_lipschitz if self.cone else 1
-        return cone * prod(float(leg.stretches[1].max()) for leg in self.legs)
+        return cone * prod(float(leg.inverse_stretches.max()) for leg in self.legs)
 
     @property
     def seam(self) -> float:
@@ -57,7 +57,7 @@ class ElasticMap(ChainMap):
     @property
     def stretch(self) -> Floats:
         """For each cell of `mesh`, the largest stretch among its affine pieces."""
-        return frozen(self.legs[-1].stretches[0])
+        return frozen(self.legs[-1].stretches)
 
 
 def elastic_map(domain_or_path: Domain | DomainPath, cells: int | None = None, reference: str = "ball") -> ElasticMap:
@@ -84,7 +84,7 @@ def elastic_map(domain_or_path: Domain | DomainPath, cells: int | None = None, r
     legs, route = _legs_from_convex(domain, path, cells, reference == "box")
     corner = domain.inner_frame.scale * legs[0].source.points.max(axis=0)
     body = Box(-corner, corner) if reference == "box" else Ball.of_volume(domain.dim, domain.volume)
-    return ElasticMap.of(body, domain, domain.inner_frame, legs, route, legs[-1].stretches[0].max())
+    return ElasticMap.of(body, domain, domain.inner_frame, legs, route, legs[-1].stretches.max())
 
 
 def _legs_from_convex(domain: Domain, path: DomainPath | None, cells: int | None, box: bool) -> Legs:

@@ -1,6 +1,6 @@
 """The exact map between two positions of a mesh: affine in each cell, after a shift that puts the volumes right."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -41,13 +41,18 @@ class CorrectedLeg:
 
     @cached_property
     def stretches(self) -> Floats:
-        """(2, cells): over all the affine pieces that start in a cell, the largest norm of J and of its inverse."""
-        largest = np.zeros((2, len(self.target.cells)))
+        """For each cell, the largest norm of J over all the affine pieces that start in it."""
+        return self._largest(spectral_norms)
+
+    @cached_property
+    def inverse_stretches(self) -> Floats:
+        """The same for J's inverse. As det J = 1, that is the cofactor matrix, which in the plane has the same norm."""
+        return self.stretches if self.target.dim == 2 else self._largest(lambda each: spectral_norms(cofactors(each)))
+
+    def _largest(self, norms: Callable[[Floats], Floats]) -> Floats:
+        largest = np.zeros(len(self.target.cells))
         for starts, jacobians in self.jacobians():
-            norms = spectral_norms(jacobians)
-            # det J = 1, so the inverse is the cofactor matrix, which in the plane has the same norm.
-            both = norms, norms if self.target.dim == 2 else spectral_norms(cofactors(jacobians))
-            largest[:, starts] = np.maximum(largest[:, starts], both)
+            largest[starts] = np.maximum(largest[starts], norms(jacobians))
         return largest * MARGIN
 
     def to_arrays(self) -> Arrays:
