@@ -15,8 +15,8 @@ from fem_flow.fem.eigen import neumann_eigenvalue as neumann_eigenvalue
 from fem_flow.fem.potential import Potential as Potential
 from fem_flow.geometry.bodies.convex import Ball as Ball
 from fem_flow.geometry.bodies.convex import Box as Box
-from fem_flow.geometry.bodies.convex import Polytope as Polytope
 from fem_flow.geometry.bodies.convex import Torus as Torus
+from fem_flow.geometry.bodies.polytope import Polytope as Polytope
 from fem_flow.geometry.bodies.protocol import Body as Body
 from fem_flow.geometry.domain.domain import Domain as Domain
 from fem_flow.geometry.mesh.mesh import Mesh as Mesh

@@ -16,7 +16,7 @@ import numpy as np
 from fem_flow.core.arguments import checked_count, checked_positive
 from fem_flow.core.arrays import Floats
 from fem_flow.core.child import ChildStopped, call_in_child
-from fem_flow.core.errors import ConvergenceError, InputError, LimitError, MeshingError
+from fem_flow.core.errors import ConvergenceError, InputError, MeshingError
 from fem_flow.core.files import PathLike
 from fem_flow.core.progress import report, within
 from fem_flow.core.random import Seed, generator
@@ -121,10 +121,10 @@ def run_part(job: Job) -> Part:
         bounded: Map | Domain = domain
         if isinstance(g, PotentialMap):
             facts |= path_facts(g.path)
-            if elastic:
-                facts |= flow_facts(g)
-                bounded, bounds = _with_lipschitz_bound(domain, elastic)
-                facts |= bounds
+            facts |= {} if job.is_small else flow_facts(g)
+        if elastic:
+            bounded, bounds = _with_lipschitz_bound(domain, elastic)
+            facts |= bounds
         certificate = certify(bounded, chains.radius)
     kept = np.linspace(0, CHAINS * draws, job.samples, endpoint=False).astype(int)
     facts["certificate"] = certificate.to_dict()
@@ -134,14 +134,17 @@ def run_part(job: Job) -> Part:
 def _mapped(job: Job) -> tuple[PotentialMap | SourceMap | None, Callable[[], ElasticMap] | None, Facts]:
     """The potential flow, or else the source map, with the cause of each failure. The walk needs neither.
 
-    With a flow comes a call that gives the elastic map, unless the part is small.
+    With a flow comes a call that gives the elastic map, unless the part is small or the solid too large.
     """
     if job.path:
         return potential_map(job.path), partial(elastic_map, job.path), {}
     cells = min(job.cells, SMALL_CELLS) if job.is_small and job.cells and job.cells <= LEAST_CELLS else job.cells
     try:
-        elastic = None if job.is_small else _elastic_map_to_come(job)
-        return potential_map(DomainPath.from_target(job.domain, cells, steer=not job.is_small)), elastic, {}
+        is_large = job.domain.dim == 3 and len(job.domain.inner_mesh(cells).cells) > MOST_ELASTIC_CELLS
+        elastic = None if job.is_small or is_large else _elastic_map_to_come(job)
+        g = potential_map(DomainPath.from_target(job.domain, cells, steer=not job.is_small))
+        cause = f"On over {MOST_ELASTIC_CELLS:,} cells it would take longer than all the rest. elastic_map builds it."
+        return g, elastic, {"lipschitz_error": cause} if is_large else {}
     except MeshingError as error:
         return None, None, {"map_error": str(error)}
     except ConvergenceError as error:
@@ -156,8 +159,6 @@ def _elastic_map_to_come(job: Job) -> Callable[[], ElasticMap]:
     """For a large shape, another process starts on it now."""
     arguments: tuple[Domain | DomainPath, int | None] = job.domain, job.cells
     if job.domain.dim == 3:
-        if len(job.domain.inner_mesh(job.cells).cells) > MOST_ELASTIC_CELLS:
-            return _left_out
         arguments = DomainPath.from_target(job.domain, job.cells, steer=False), None  # the flow reuses its rounding
     if not (job.has_the_cores and thread_count() > 1 and len(job.domain.inner_boundary[1]) > MANY_FACETS):
         return partial(elastic_map, *arguments)
@@ -173,12 +174,6 @@ def _elastic_map_to_come(job: Job) -> Callable[[], ElasticMap]:
 
     Thread(target=wait, daemon=True).start()  # a pool's thread would hold up the exit after Ctrl-C
     return future.result
-
-
-def _left_out() -> ElasticMap:
-    raise LimitError(
-        f"On over {MOST_ELASTIC_CELLS:,} cells it would take longer than all the rest. elastic_map builds it."
-    )
 
 
 def bounded_elastic_map(shape: Domain | DomainPath, cells: int | None) -> ElasticMap:

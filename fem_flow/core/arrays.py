@@ -42,3 +42,17 @@ def frozen(array: NDArray[Any]) -> NDArray[Any]:
     view = array.view()
     view.flags.writeable = False
     return view
+
+
+def checked_numbers(name: str, value: ArrayLike, rank: int) -> Floats:
+    """A read-only copy of a finite number, vector or matrix."""
+    kind = ("a number", "a list of numbers", "a matrix of numbers")[rank]
+    try:
+        array = np.array(value, dtype=np.float64, order="C")
+    except (TypeError, ValueError) as error:
+        raise InputError(f"{name} must be {kind}: {error}") from error
+    if array.ndim != rank or not array.size:
+        raise InputError(f"{name} must be {kind}, not an array of shape {array.shape}.")
+    if not np.isfinite(array).all():
+        raise InputError(f"{name} must be finite, but holds {array[~np.isfinite(array)][0]}.")
+    return frozen(array)

@@ -9,8 +9,9 @@ import numpy as np
 from fem_flow.core.arrays import Bools, Floats
 from fem_flow.core.jit.compiled import Axes, axes, kernel
 from fem_flow.core.memo import once_per_body
-from fem_flow.geometry.bodies.convex import Ball, Box, Polytope
+from fem_flow.geometry.bodies.convex import Ball, Box
 from fem_flow.geometry.bodies.halfspaces import corners
+from fem_flow.geometry.bodies.polytope import Polytope
 from fem_flow.geometry.bodies.protocol import Body, FromCube
 from fem_flow.geometry.domain.domain import Domain
 from fem_flow.maps.base import Map

@@ -9,8 +9,9 @@ import numpy as np
 from fem_flow.core.arguments import checked_positive
 from fem_flow.core.errors import InputError
 from fem_flow.fem.eigen import neumann_eigenvalue
-from fem_flow.geometry.bodies.convex import Ball, Box, Polytope
+from fem_flow.geometry.bodies.convex import Ball, Box
 from fem_flow.geometry.bodies.halfspaces import diameter_of
+from fem_flow.geometry.bodies.polytope import Polytope
 from fem_flow.geometry.bodies.protocol import Body
 from fem_flow.geometry.domain.domain import Domain
 from fem_flow.maps.base import Map

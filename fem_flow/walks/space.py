@@ -6,8 +6,9 @@ import numpy as np
 
 from fem_flow.core.arrays import Floats
 from fem_flow.core.errors import InputError
-from fem_flow.geometry.bodies.convex import Ball, Box, Polytope, Torus
+from fem_flow.geometry.bodies.convex import Ball, Box, Torus
 from fem_flow.geometry.bodies.frame import Frame
+from fem_flow.geometry.bodies.polytope import Polytope
 from fem_flow.geometry.bodies.protocol import Bounded
 from fem_flow.geometry.domain.domain import Domain
 from fem_flow.maps.base import Map

@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from fem_flow.core.arrays import Floats, as_points
 from fem_flow.core.errors import InputError, OutsideError
-from fem_flow.geometry.bodies.convex import Polytope
+from fem_flow.geometry.bodies.polytope import Polytope
 from fem_flow.geometry.bodies.protocol import Bounded, FromCube
 from fem_flow.geometry.domain.domain import Domain
 from fem_flow.walks.space import Space

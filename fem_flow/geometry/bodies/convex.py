@@ -1,4 +1,4 @@
-"""Convex bodies in any dimension, and the flat torus. `contains` counts the boundary, to round-off, as inside."""
+"""The ball, the box and the flat torus, in any dimension. `contains` counts the boundary, to round-off, as inside."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -8,19 +8,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from fem_flow.core.arguments import checked_count
-from fem_flow.core.arrays import Arrays, Bools, Floats, as_points, frozen
-from fem_flow.core.errors import InputError, LimitError, ShapeError
+from fem_flow.core.arrays import Arrays, Bools, Floats, as_points, checked_numbers, frozen
+from fem_flow.core.errors import InputError, ShapeError
 from fem_flow.geometry.bodies.frame import Frame
-from fem_flow.geometry.bodies.halfspaces import (
-    corners,
-    diameter_of,
-    extreme_values,
-    inscribed_ball,
-    inscribed_ellipsoid,
-)
 
 MAX_DIM = 10_000
-MAX_CORNER_DIM = 8  # a polytope's corners, and the cost of its volume, grow exponentially with its dimension
 
 
 def log_unit_ball_volume(dim: int) -> float:
@@ -43,7 +35,9 @@ class Ball:
     radius: float
 
     def __init__(self, center: ArrayLike, radius: float) -> None:
-        vars(self).update(center=_numbers("center", center, 1), radius=float(_numbers("radius", radius, 0)))
+        vars(self).update(
+            center=checked_numbers("center", center, 1), radius=float(checked_numbers("radius", radius, 0))
+        )
         if not self.radius > 0:
             raise ShapeError(f"A ball's radius must be positive, not {radius!r}.")
 
@@ -59,7 +53,7 @@ class Ball:
             volume: A positive number.
         """
         dim = checked_count("dim", dim, MAX_DIM)
-        if not _numbers("volume", volume, 0) > 0:
+        if not checked_numbers("volume", volume, 0) > 0:
             raise ShapeError(f"A ball's volume must be positive, not {volume!r}.")
         return cls(np.zeros(dim), volume ** (1 / dim) / exp(log_unit_ball_volume(dim) / dim))
 
@@ -140,7 +134,7 @@ class Box:
     upper: Floats
 
     def __init__(self, lower: ArrayLike, upper: ArrayLike) -> None:
-        vars(self).update(lower=_numbers("lower", lower, 1), upper=_numbers("upper", upper, 1))
+        vars(self).update(lower=checked_numbers("lower", lower, 1), upper=checked_numbers("upper", upper, 1))
         if len(self.lower) != len(self.upper):
             raise InputError(f"lower has {len(self.lower)} coordinates and upper {len(self.upper)}; they must agree.")
         if not (self.sides > 0).all():
@@ -218,104 +212,6 @@ class Box:
         return cls(arrays["lower"], arrays["upper"])
 
 
-@dataclass(frozen=True, eq=False, init=False)
-class Polytope:
-    """The points with A·x ≤ b, which must be a bounded set with an interior. It is a `Body`.
-
-    Args:
-        A: (faces, dim): the outward normal of each face, of any length.
-        b: (faces,): the right sides.
-
-    Attributes:
-        diameter: The largest distance between two of its points.
-    """
-
-    A: Floats
-    b: Floats
-    inner_frame: Frame
-    """Centred on the largest inscribed ball, whose diameter is the scale."""
-
-    def __init__(self, A: ArrayLike, b: ArrayLike) -> None:
-        A, b = _numbers("A", A, 2), _numbers("b", b, 1)
-        if len(A) != len(b):
-            raise InputError(f"A has {len(A)} rows and b has {len(b)} entries; each inequality needs one of each.")
-        center, radius = inscribed_ball(A, b)
-        vars(self).update(A=A, b=b, inner_frame=Frame(frozen(center), 2 * radius))
-
-    def __reduce__(self) -> tuple:
-        return Polytope, (self.A, self.b)
-
-    @property
-    def dim(self) -> int:
-        return self.A.shape[1]
-
-    @property
-    def center(self) -> Floats:
-        """The centre of a largest inscribed ball."""
-        return self.inner_frame.origin
-
-    @cached_property
-    def faces(self) -> tuple[Floats, Floats]:
-        """Unit normals and offsets, in inner coordinates."""
-        lengths = np.linalg.norm(self.A, axis=1)
-        real = lengths > 0
-        offsets = (self.b - self.A @ self.center)[real] / (lengths[real] * self.inner_frame.scale)
-        return frozen(self.A[real] / lengths[real, None]), frozen(offsets)
-
-    @cached_property
-    def inner_ellipsoid(self) -> tuple[Floats, Floats]:
-        """The centre and the matrix of one inside that has about the polytope's proportions."""
-        return inscribed_ellipsoid(*self.faces)
-
-    @cached_property
-    def elongation(self) -> float:
-        """About the length over the width: that of `inner_ellipsoid`."""
-        return float(np.linalg.cond(self.inner_ellipsoid[1]))
-
-    @cached_property
-    def bounds(self) -> Floats:
-        return frozen(self.inner_frame.to_user(extreme_values(*self.faces)))
-
-    @property
-    def volume(self) -> float:
-        return self._measures[0] * self.inner_frame.scale**self.dim
-
-    @property
-    def isoperimetric_ratio(self) -> float:
-        """The boundary's area over the volume."""
-        return self._measures[1] / (self._measures[0] * self.inner_frame.scale)
-
-    @cached_property
-    def diameter(self) -> float:
-        return diameter_of(self._corners) * self.inner_frame.scale
-
-    @cached_property
-    def _measures(self) -> tuple[float, float]:
-        """The inner volume and boundary area."""
-        from scipy.spatial import ConvexHull
-
-        if self.dim == 1:
-            return float(np.ptp(self._corners)), 2.0
-        hull = ConvexHull(self._corners)
-        return float(hull.volume), float(hull.area)
-
-    @cached_property
-    def _corners(self) -> Floats:
-        if self.dim > MAX_CORNER_DIM:
-            raise LimitError(
-                f"A polytope's volume and diameter are computed in up to {MAX_CORNER_DIM} dimensions, and this one "
-                f"has {self.dim}. Walks need neither."
-            )
-        return corners(*self.faces)
-
-    def contains(self, points: ArrayLike) -> Bools:
-        normals, offsets = self.faces
-        inner = self.inner_frame.to_inner(as_points(points, self.dim))
-        slack = self.inner_frame.slack + 1e-15 * abs(inner).sum(axis=1)
-        with np.errstate(invalid="ignore"):
-            return (normals @ inner.T - offsets[:, None]).max(axis=0) - slack <= 0
-
-
 @dataclass(frozen=True, eq=False)
 class Torus:
     """The cube [0, 1)^dim, with opposite faces joined. It is a `Body`.
@@ -367,17 +263,3 @@ def _cube_points(u: ArrayLike, dim: int) -> Floats:
     if points.size and not (points.min() >= 0 and points.max() <= 1):
         raise InputError(f"Points of the unit cube lie in [0, 1], but these run from {points.min()} to {points.max()}.")
     return points
-
-
-def _numbers(name: str, value: ArrayLike, rank: int) -> Floats:
-    """A read-only copy of a finite number, vector or matrix."""
-    kind = ("a number", "a list of numbers", "a matrix of numbers")[rank]
-    try:
-        array = np.array(value, dtype=np.float64, order="C")
-    except (TypeError, ValueError) as error:
-        raise InputError(f"{name} must be {kind}: {error}") from error
-    if array.ndim != rank or not array.size:
-        raise InputError(f"{name} must be {kind}, not an array of shape {array.shape}.")
-    if not np.isfinite(array).all():
-        raise InputError(f"{name} must be finite, but holds {array[~np.isfinite(array)][0]}.")
-    return frozen(array)

@@ -6,8 +6,9 @@ import numpy as np
 from scipy.spatial import ConvexHull
 
 from fem_flow.core.errors import InputError
-from fem_flow.geometry.bodies.convex import Ball, Polytope
+from fem_flow.geometry.bodies.convex import Ball
 from fem_flow.geometry.bodies.halfspaces import corners
+from fem_flow.geometry.bodies.polytope import Polytope
 from fem_flow.geometry.bodies.protocol import Body
 from fem_flow.geometry.domain.domain import Domain
 

@@ -14,7 +14,8 @@ from fem_flow.core.arrays import Arrays, Floats, as_rows
 from fem_flow.core.errors import InputError
 from fem_flow.flow.analytic import AnalyticField, Velocity
 from fem_flow.flow.runge_kutta import flow, flow_with_jacobians
-from fem_flow.geometry.bodies.convex import Ball, Box, Polytope
+from fem_flow.geometry.bodies.convex import Ball, Box
+from fem_flow.geometry.bodies.polytope import Polytope
 from fem_flow.geometry.bodies.protocol import FromCube
 from fem_flow.geometry.domain.domain import Domain
 from fem_flow.geometry.mesh.barycentric import interpolate

@@ -8,9 +8,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from fem_flow.core.arrays import Bools, Floats, as_points, frozen
-from fem_flow.geometry.bodies.convex import Ball, Box, Polytope
+from fem_flow.geometry.bodies.convex import Ball, Box
 from fem_flow.geometry.bodies.frame import Frame
 from fem_flow.geometry.bodies.halfspaces import corners
+from fem_flow.geometry.bodies.polytope import Polytope
 from fem_flow.geometry.bodies.protocol import Body, FromCube
 from fem_flow.geometry.domain.domain import Domain
 from fem_flow.geometry.probes import probe_points
