@@ -4,12 +4,15 @@ import numpy as np
 
 from fem_flow.core.arrays import Floats
 from fem_flow.core.errors import ConvergenceError
+from fem_flow.core.matrices import cofactors
 from fem_flow.geometry.probes import probe_points
 from fem_flow.maps.base import Map
 
 PROBES, PER_CELL = 2_000, 8  # a coarse mesh has fewer places where a map can go wrong
 SHARE = 0.999  # of the probes. The rest may graze a face, where the Jacobian is too large to keep its digits.
 ROUND_OFF = 1e-5  # what double precision leaves of det J under a stretch of some 100,000
+# In thin walls a source map stretches a few points in a thousand by millions, and no double then holds det J = 1.
+STRICT_SHARE, ENTRY_ERROR = 0.99, 1e-13
 # A difference takes a step of this share of the size. At this share of its probes, det J must be 1 to this error.
 STEP, SMOOTH_SHARE, DIFFERENCE_ERROR = 1e-7, 0.9, 1e-4
 DIFFERENCE_PROBES = 2_048
@@ -18,8 +21,8 @@ DIFFERENCE_PROBES = 2_048
 def verified[Built: Map](g: Built, allowed_error: float, cells: int = PROBES) -> Built:
     """`g`, if at uniform points det J is 1 and the inverse leads back, to this error and this share of its size."""
     points = g._frames[0].to_inner(probe_points(g.reference, min(PROBES, PER_CELL * cells)))
-    errors = volume_errors(g._jacobian(points)), abs(g._inverse(g._forward(points)) - points).max(axis=1)
-    volume, round_trip = (np.quantile(np.nan_to_num(each, nan=np.inf), SHARE, method="lower") for each in errors)
+    volume = volume_error(g._jacobian(points))
+    round_trip = _among(SHARE, abs(g._inverse(g._forward(points)) - points).max(axis=1))
     if not max(volume, round_trip) <= allowed_error:
         raise ConvergenceError(
             f"The map that was found ({g.route}) fails its own test: det J is off by {volume:.1e}, and the round trip "
@@ -39,6 +42,17 @@ def without_pleats[Built: Map](g: Built) -> Built:
             "The shape folds it into pleats: use source_map."
         )
     return g
+
+
+def volume_error(jacobians: Floats) -> float:
+    """That of nearly all. A few are excused what the round-off in their entries does to the determinant."""
+    errors = volume_errors(jacobians)
+    excused = ENTRY_ERROR * np.linalg.norm(jacobians, axis=(1, 2)) * np.linalg.norm(cofactors(jacobians), axis=(1, 2))
+    return max(_among(STRICT_SHARE, errors), _among(SHARE, errors - excused))
+
+
+def _among(share: float, errors: Floats) -> float:
+    return float(np.quantile(np.nan_to_num(errors, nan=np.inf), share, method="lower"))
 
 
 def volume_errors(jacobians: Floats) -> Floats:

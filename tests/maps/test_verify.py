@@ -6,7 +6,7 @@ from scipy.spatial.transform import Rotation
 import fem_flow as ff
 from fem_flow.core.errors import ConvergenceError
 from fem_flow.maps.flows.potential import PotentialMap
-from fem_flow.maps.verify import volume_errors, without_pleats
+from fem_flow.maps.verify import ROUND_OFF, volume_error, volume_errors, without_pleats
 
 
 def test_a_large_stretch_is_not_taken_for_an_error_in_volume():
@@ -16,6 +16,17 @@ def test_a_large_stretch_is_not_taken_for_an_error_in_volume():
     jacobians = after @ np.diag([1e5, 1e-2, 1e-3]) @ before
     assert volume_errors(jacobians).max() < 1e-7
     np.testing.assert_allclose(volume_errors(jacobians * [1.001, 1, 1]), 1e-3, rtol=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("stretches", "count", "passes"),
+    [([1e7, 1, 1e-7], 10, True), ([1e7, 1, 1e-7], 100, False), ([1.001, 1, 1], 10, False), ([np.nan] * 3, 10, False)],
+)
+def test_only_a_few_probes_are_excused_and_only_for_round_off(stretches, count, passes):
+    jacobians = Rotation.from_rotvec(np.random.default_rng(0).normal(size=(2000, 3))).as_matrix()
+    jacobians[:count] = jacobians[:count] @ np.diag(stretches) @ jacobians[-count:]
+    assert not np.median(volume_errors(jacobians[:count])) < ROUND_OFF
+    assert (volume_error(jacobians) < ROUND_OFF) == passes
 
 
 def test_a_map_with_pleats_finer_than_a_difference_is_an_error(monkeypatch):
