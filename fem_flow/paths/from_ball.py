@@ -14,10 +14,8 @@ from fem_flow.geometry.mesh.refine import quarter, with_midpoints
 from fem_flow.paths.segment import PathSegment
 from fem_flow.paths.steering.steer import steered
 
-SLABS, FINE_MESH = (
-    16,
-    500,
-)  # a path has at least so many slabs. On fewer cells it has fewer, as those limit its accuracy.
+SLABS = 16  # the least that a path has
+FINE_MESH = 500  # cells. On fewer a path has fewer slabs, as the cells then limit its accuracy.
 
 
 def path_from_ball(domain: Domain, cells: int | None, steer: bool) -> tuple[PathSegment, str]:
